@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(opclock VERSION 0.1.0 LANGUAGES C CXX)
+
+option(OPCLOCK_BUILD_COMPILER "Build the parts that need LLVM and MLIR" ON)
+option(OPCLOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(OpclockSettings)
+include(OpclockCuda)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+if(OPCLOCK_BUILD_COMPILER)
+  include(OpclockMlir)
+  add_subdirectory(include/opclock)
+endif()
+
+add_subdirectory(runtime)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(OPCLOCK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,7 @@
+add_subdirectory(Binary)
+add_subdirectory(Report)
+add_subdirectory(Sim)
+if(OPCLOCK_BUILD_COMPILER)
+  add_subdirectory(Dialect)
+  add_subdirectory(Fuser)
+endif()

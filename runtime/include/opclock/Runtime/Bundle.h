@@ -1,0 +1,80 @@
+#ifndef OPCLOCK_RUNTIME_BUNDLE_H
+#define OPCLOCK_RUNTIME_BUNDLE_H
+
+#include "opclock/Runtime/Manifest.h"
+#include "opclock/Runtime/Reference.h"
+#include "opclock/Runtime/Tensor.h"
+
+#include <array>
+
+namespace opclock::rt {
+
+enum class Storage : uint8_t {
+  Input,    ///< filled from the user's data
+  Constant, ///< filled from `DeviceTensor::data`
+  Scratch,  ///< written by a kernel before any reads it
+  Zeroed,   ///< zeroed once; kernels leave it fit for the next launch
+};
+
+struct DeviceTensor {
+  std::string name;
+  TensorType type;
+  Storage storage = Storage::Scratch;
+  std::vector<std::byte> data;
+  /// Where the input program defines it, as "file:line:column", or empty.
+  std::string location;
+};
+
+/// One compiled form of a kernel, in a module of its own.
+struct KernelImage {
+  std::string source;
+  std::string ptx;
+  std::string cubin;
+  /// As ptxas reports them.
+  int registers = 0;
+  int spillBytes = 0;
+  int sharedBytes = 0;
+  /// Set if the kernel is probed. It then takes the profile buffer last.
+  std::optional<Manifest> manifest;
+};
+
+struct Kernel {
+  std::string name;
+  /// In words, such as "persistent: 1 row a block, tile 8".
+  std::string schedule;
+  std::array<uint32_t, 3> grid = {1, 1, 1};
+  std::array<uint32_t, 3> block = {1, 1, 1};
+  /// Its blocks wait for each other, so all must be resident at once.
+  bool cooperative = false;
+  /// Positions in `Bundle::tensors`; each is passed as a pointer.
+  std::vector<int> arguments;
+  KernelImage plain;
+  /// With every op probed, and with grid collectives alone. Absent where there
+  /// is nothing to probe; the plain image then runs in its place.
+  std::optional<KernelImage> opProbes;
+  std::optional<KernelImage> gridProbes;
+};
+
+/// A compiled fusion: all that is needed to run, verify and profile it.
+struct Bundle {
+  std::string name;
+  /// What the cubins are for, such as "sm_90".
+  std::string arch;
+  /// Such as "opclock 0.1.0, LLVM 22.1.8, NVRTC 13.0".
+  std::string toolchain;
+  std::vector<DeviceTensor> tensors;
+  /// Positions in `tensors`. An output may be any tensor, more than once.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  /// In launch order.
+  std::vector<Kernel> kernels;
+  std::optional<Reference> reference;
+};
+
+std::string serialize(const Bundle &bundle);
+/// Reads and checks a bundle. `origin` names it in errors.
+Bundle parseBundle(std::string_view bytes, const std::string &origin);
+
+} // namespace opclock::rt
+
+#endif

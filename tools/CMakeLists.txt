@@ -1,0 +1,6 @@
+add_subdirectory(common)
+add_subdirectory(opclock)
+if(OPCLOCK_BUILD_COMPILER)
+  add_subdirectory(fuserc)
+  add_subdirectory(opclock-opt)
+endif()
