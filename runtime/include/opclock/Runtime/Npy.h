@@ -1,0 +1,18 @@
+#ifndef OPCLOCK_RUNTIME_NPY_H
+#define OPCLOCK_RUNTIME_NPY_H
+
+#include "opclock/Runtime/Tensor.h"
+
+namespace opclock::rt {
+
+/// Reads a NumPy file of version 1 to 3, in either byte or element order.
+Tensor readNpy(const std::string &path);
+/// Also requires the type `expected`. `argument` says in errors what the file
+/// is for, such as "argument 0 of softmax".
+Tensor readNpy(const std::string &path, const TensorType &expected,
+               const std::string &argument);
+void writeNpy(const std::string &path, const Tensor &tensor);
+
+} // namespace opclock::rt
+
+#endif

@@ -1,0 +1,189 @@
+#ifndef OPCLOCK_RUNTIME_PROFILE_H
+#define OPCLOCK_RUNTIME_PROFILE_H
+
+#include "opclock/Runtime/Manifest.h"
+
+#include <array>
+
+namespace opclock::rt {
+
+/// Which scopes are probed: none, every op, or grid collectives alone.
+enum class ProbeMode : uint8_t { None, Ops, Grid };
+
+enum class ScopeStatus : uint8_t {
+  Ok,
+  /// Its own time is no more than what its probes cost.
+  TooShort,
+  /// A warp outlived its 32-bit counters, so cycles are absent, and so are hits
+  /// that control flow doesn't imply.
+  Wrapped,
+  /// Divergent scopes ran at once, so that together they exceed their parent.
+  /// Set on it and on them. Their cycles are scaled to fit; raw ones are not.
+  Overlapped,
+};
+
+/// One scope in one view. A number that can't be right is absent.
+struct ScopeCounts {
+  std::optional<uint64_t> hits;
+  /// Without the probes' cost. `cycles` is `selfCycles` plus the children's.
+  std::optional<uint64_t> cycles;
+  std::optional<uint64_t> selfCycles;
+  /// As the clock gave them.
+  std::optional<uint64_t> rawCycles;
+  std::optional<uint64_t> rawSelfCycles;
+
+  bool operator==(const ScopeCounts &) const = default;
+};
+
+/// A scope's cycles per hit, over the SMs that entered it.
+struct Spread {
+  int sms = 0;
+  double min = 0;
+  double mean = 0;
+  double max = 0;
+
+  bool operator==(const Spread &) const = default;
+};
+
+struct ScopeProfile {
+  /// The scope's position in its kernel. Parents come before children.
+  int id = 0;
+  std::optional<int> parent;
+  std::string name;
+  std::string kind;
+  std::string location;
+  std::string key;
+  ScopeStatus status = ScopeStatus::Ok;
+  /// Summed over all recording warps of all launches.
+  ScopeCounts all;
+  /// Of the last warp to finish: the critical path.
+  ScopeCounts last;
+  /// Absent if the scope was never entered, or wrapped.
+  std::optional<Spread> spread;
+
+  bool operator==(const ScopeProfile &) const = default;
+};
+
+/// A kernel in one view. The scopes' self cycles, `probeCycles` and
+/// `otherCycles` add up to `cycles` exactly; those two are absent if counters
+/// wrapped.
+struct KernelCounts {
+  /// The lifetime of the view's warps.
+  uint64_t cycles = 0;
+  std::optional<uint64_t> probeCycles = 0;
+  std::optional<uint64_t> otherCycles = 0;
+
+  bool operator==(const KernelCounts &) const = default;
+};
+
+/// What one form of a kernel, plain or probed, takes.
+struct KernelCost {
+  /// The median for one launch.
+  std::optional<double> timeUs;
+  std::optional<int> registers;
+  int spillBytes = 0;
+  int sharedBytes = 0;
+  /// How many can be resident, by the driver.
+  int blocksPerSm = 0;
+  int warpsPerSm = 0;
+
+  bool operator==(const KernelCost &) const = default;
+};
+
+struct KernelArgument {
+  std::string name;
+  /// Such as "64x1024xf32".
+  std::string type;
+
+  bool operator==(const KernelArgument &) const = default;
+};
+
+struct KernelProfile {
+  std::string name;
+  std::string schedule;
+  std::vector<KernelArgument> shapes;
+  std::array<uint32_t, 3> grid = {1, 1, 1};
+  std::array<uint32_t, 3> block = {1, 1, 1};
+  bool cooperative = false;
+  /// One block in `sample` recorded.
+  int sample = 1;
+  bool wide = false;
+  /// The launches that `warps` and `all` cover.
+  uint64_t launches = 0;
+  /// Warps that recorded. 0, with no scopes, if nothing in it is probed.
+  uint64_t warps = 0;
+  KernelCounts all;
+  KernelCounts last;
+  /// The SM of the last warp to finish.
+  std::optional<int> lastSm;
+  /// Absent where only the other form was run.
+  std::optional<KernelCost> plain;
+  std::optional<KernelCost> probed;
+  std::vector<ScopeProfile> scopes;
+
+  /// The plain kernel's where that was run, else the probed one's.
+  std::optional<double> timeUs() const;
+  std::optional<int> registers() const;
+
+  bool operator==(const KernelProfile &) const = default;
+};
+
+struct DeviceInfo {
+  std::string name;
+  /// If set, all cycles and times are modelled rather than measured.
+  bool simulated = false;
+  /// Such as "sm_90".
+  std::string arch;
+  int sms = 0;
+  int maxWarpsPerSm = 0;
+  uint64_t memoryBytes = 0;
+  double nominalClockMhz = 0;
+  /// From the memory's clock and bus width; 0 if the driver gives neither.
+  double peakGbPerSecond = 0;
+  /// Such as 13000.
+  int driverVersion = 0;
+
+  bool operator==(const DeviceInfo &) const = default;
+};
+
+inline constexpr size_t NumProbeKinds = 5;
+
+struct Calibration {
+  /// Cycles for one use, by `ProbeKind`.
+  std::array<double, NumProbeKinds> probeCycles = {};
+  /// Cycles in a microsecond.
+  double clockMhz = 0;
+  /// Timed against the global timer. If not set, the rate is the nominal one.
+  bool clockMeasured = false;
+
+  double cost(ProbeKind kind) const {
+    return probeCycles[static_cast<size_t>(kind)];
+  }
+  bool operator==(const Calibration &) const = default;
+};
+
+struct Profile {
+  /// The fusion or program.
+  std::string name;
+  DeviceInfo device;
+  std::string toolchain;
+  ProbeMode probes = ProbeMode::Ops;
+  Calibration calibration;
+  /// In launch order.
+  std::vector<KernelProfile> kernels;
+
+  bool operator==(const Profile &) const = default;
+};
+
+/// The names that the JSON files use, such as "grid", "too_short", "lane".
+std::string_view toString(ProbeMode mode);
+std::string_view toString(ScopeStatus status);
+std::string_view toString(ProbeKind kind);
+
+/// Reads and checks a profile. `origin` names it in errors.
+Profile parseProfile(std::string_view json, const std::string &origin);
+std::string toJson(const Profile &profile);
+
+} // namespace opclock::rt
+
+#endif
