@@ -71,6 +71,9 @@ struct Bundle {
   std::optional<Reference> reference;
 };
 
+/// Throws unless its positions, sizes and manifests agree with each other.
+void validate(const Bundle &bundle);
+
 std::string serialize(const Bundle &bundle);
 /// Reads and checks a bundle. `origin` names it in errors.
 Bundle parseBundle(std::string_view bytes, const std::string &origin);

@@ -55,7 +55,10 @@ struct Comparison {
   bool ok() const { return wrong == 0; }
 };
 
-/// Throws if `expected` is for another type or size.
+/// Whether `expected` has the entries that an output of `type` needs.
+bool describes(const ExpectedOutput &expected, const TensorType &type);
+
+/// Throws unless `expected` describes `got`.
 Comparison compare(const Tensor &got, const ExpectedOutput &expected);
 /// One for each output. The caller checks `inputDigest`.
 std::vector<Comparison> compare(const std::vector<Tensor> &outputs,

@@ -6,11 +6,16 @@
 
 namespace opclock::rt {
 
+inline constexpr int MaxRepeats = 100000;
+
 struct RunOptions {
   ProbeMode probes = ProbeMode::None;
   /// Timed launches of each kernel. 0 takes 1 on the simulator, and on a GPU
   /// enough for a stable median.
   int repeats = 0;
+  /// Run the kernels for a while before timing them, and choose `repeats` from
+  /// that. By default a GPU does, and the simulator doesn't.
+  std::optional<bool> warmUp;
 };
 
 struct KernelTime {

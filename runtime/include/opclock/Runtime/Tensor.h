@@ -11,6 +11,9 @@ namespace opclock::rt {
 /// `Bool` takes one byte, which is 0 or 1.
 enum class DType : uint8_t { Bool, I32, I64, F32, F64 };
 
+/// The most dimensions that a tensor in a file may have; NumPy's limit too.
+inline constexpr size_t MaxRank = 64;
+
 struct TensorType {
   DType dtype = DType::F32;
   std::vector<int64_t> shape;

@@ -1,0 +1,45 @@
+#ifndef OPCLOCK_RUNTIME_DECODE_H
+#define OPCLOCK_RUNTIME_DECODE_H
+
+#include "opclock/Runtime/Profile.h"
+
+#include <functional>
+#include <span>
+
+namespace opclock::rt {
+
+/// `Manifest::words` words; see opclock/buffer.h.
+using Record = std::vector<uint64_t>;
+
+/// The parts of a profile buffer that a profile is made from.
+struct Records {
+  /// The sum of each SM on which a warp recorded.
+  std::vector<Record> sms;
+  /// The last warp to finish; of those that tie, the one that lived longest.
+  /// Empty if no warp recorded.
+  Record last;
+  std::optional<int> lastSm;
+};
+
+/// Fills `into` with the buffer's words from `offset` on.
+using WordReader = std::function<void(size_t offset, std::span<uint64_t> into)>;
+
+/// Asks for no more than it needs: the sums, the headers of the warps on SMs
+/// that were used, and one warp's record.
+Records readRecords(const Manifest &manifest, const WordReader &read);
+/// The same for a whole buffer on the host.
+Records readRecords(const Manifest &manifest, std::span<const uint64_t> buffer);
+
+/// Fills in all that a buffer tells: the name, sampling, warps, cycles and
+/// scopes. The manifest must be one that `parseManifest` would accept.
+KernelProfile decode(const Manifest &manifest, const Records &records,
+                     const Calibration &calibration);
+
+/// Sets the grid and block that all launches had, and counts the launches from
+/// the warps that recorded. That covers replays of a graph too.
+void setLaunchShape(KernelProfile &kernel, const std::array<uint32_t, 3> &grid,
+                    const std::array<uint32_t, 3> &block);
+
+} // namespace opclock::rt
+
+#endif

@@ -1,0 +1,23 @@
+#ifndef OPCLOCK_RUNTIME_LIB_CALIBRATIONPTX_H
+#define OPCLOCK_RUNTIME_LIB_CALIBRATIONPTX_H
+
+#include <string>
+
+namespace opclock::rt {
+
+/// The empty scopes that each trip of a probe kernel times.
+inline constexpr int CalibrationScopes = 15;
+
+/// Kernels for one warp:
+///
+///   probe_<kind>(u32 out[32], u32 trips), for each `ProbeKind`. Its lanes
+///   store the cycles that they counted in those scopes.
+///
+///   clock_rate(u64 out[2], u64 ns, u64 mostCycles) stores the nanoseconds and
+///   cycles between two steps of the global timer that are `ns` or more apart,
+///   or zeros if that takes more than `mostCycles`.
+std::string calibrationPtx();
+
+} // namespace opclock::rt
+
+#endif

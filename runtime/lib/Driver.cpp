@@ -1,0 +1,88 @@
+#include "opclock/Runtime/Driver.h"
+
+#include "Fail.h"
+
+#include <cstdlib>
+#include <dlfcn.h>
+#include <filesystem>
+#include <link.h>
+
+namespace opclock::rt {
+namespace {
+
+namespace fs = std::filesystem;
+
+void *findSymbol(void *handle, const std::string &library,
+                 const std::string &name) {
+  if (void *address = ::dlsym(handle, name.c_str()))
+    return address;
+  // CUDA 13 renamed this one without changing its signature.
+  if (name == "cuEventElapsedTime")
+    return findSymbol(handle, library, name + "_v2");
+  fail("{} has no function {}; opclock needs a driver for CUDA 12 or later",
+       library, name);
+}
+
+/// The folder of the program or shared library that this code is linked into.
+fs::path ownFolder() {
+  Dl_info info = {};
+  link_map *map = nullptr;
+  ::dladdr1(reinterpret_cast<void *>(&ownFolder), &info,
+            reinterpret_cast<void **>(&map), RTLD_DL_LINKMAP);
+  // The program itself has no name in the link map.
+  const char *file = map && *map->l_name ? map->l_name : "/proc/self/exe";
+  std::error_code ignored;
+  return fs::weakly_canonical(file, ignored).parent_path();
+}
+
+} // namespace
+
+Driver Driver::load(const std::string &library) {
+  void *handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    throw Error(::dlerror());
+  Driver driver;
+#define OPCLOCK_LOAD(member, symbol)                                           \
+  driver.member = reinterpret_cast<decltype(driver.member)>(                   \
+      findSymbol(handle, library, #symbol));
+  OPCLOCK_DRIVER_FUNCTIONS(OPCLOCK_LOAD)
+#undef OPCLOCK_LOAD
+  return driver;
+}
+
+std::string Driver::describe(CUresult result) const {
+  const char *name = nullptr, *text = nullptr;
+  if (getErrorName(result, &name) != CUDA_SUCCESS ||
+      getErrorString(result, &text) != CUDA_SUCCESS)
+    return fmt::format("CUDA error {}", static_cast<int>(result));
+  return fmt::format("{} ({})", text, name);
+}
+
+void Driver::check(CUresult result, std::string_view action) const {
+  if (result != CUDA_SUCCESS)
+    fail("cannot {}: {}", action, describe(result));
+}
+
+std::string findSimulator() {
+  if (const char *path = std::getenv("OPCLOCK_SIM_LIBRARY"); path && *path)
+    return path;
+  constexpr const char *Name = "libopclock_sim.so";
+  fs::path beside = ownFolder(), lib = beside.parent_path() / "lib";
+  std::error_code ignored;
+  for (const fs::path &folder : {beside, lib})
+    if (fs::exists(folder / Name, ignored))
+      return folder / Name;
+  fail("{} is in neither {} nor {}; set OPCLOCK_SIM_LIBRARY to its path", Name,
+       beside.string(), lib.string());
+}
+
+ContextGuard::ContextGuard(const Device &device) : driver(device.driver()) {
+  driver.check(driver.ctxPushCurrent(device.context()), "use the device");
+}
+
+ContextGuard::~ContextGuard() {
+  CUcontext popped = nullptr;
+  driver.ctxPopCurrent(&popped);
+}
+
+} // namespace opclock::rt

@@ -1,0 +1,156 @@
+#include "opclock/Runtime/Files.h"
+
+#include "Fail.h"
+#include "InputFile.h"
+#include "opclock/Runtime/Tensor.h"
+
+#include <cerrno>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace opclock::rt {
+namespace {
+
+namespace fs = std::filesystem;
+using Parts = std::initializer_list<std::string_view>;
+
+constexpr uint64_t LargestFile = uint64_t{4} << 30;
+constexpr uint64_t LongestStream = uint64_t{1} << 30;
+
+[[noreturn]] void failTo(const char *verb, const std::string &path, int code) {
+  fail("cannot {} {}: {}", verb, path, std::generic_category().message(code));
+}
+
+/// Writes and closes. Returns an `errno` value, or 0.
+int writeAndClose(int descriptor, Parts parts) {
+  int code = 0;
+  for (std::string_view part : parts) {
+    while (!part.empty() && code == 0) {
+      ssize_t written = ::write(descriptor, part.data(), part.size());
+      if (written >= 0)
+        part.remove_prefix(written);
+      else if (errno != EINTR)
+        code = errno;
+    }
+  }
+  return ::close(descriptor) != 0 && code == 0 ? errno : code;
+}
+
+/// The descriptor that `path` stands for, if it is /proc/self/fd/N under any
+/// name. Opening that afresh would lose the position and mode the shell set.
+std::optional<int> ownDescriptor(const fs::path &path) {
+  std::error_code ignored;
+  std::string name = path.filename();
+  if (name.empty() || name.size() > 9 ||
+      name.find_first_not_of("0123456789") != std::string::npos ||
+      !fs::equivalent(path.parent_path(), "/proc/self/fd", ignored))
+    return std::nullopt;
+  return std::stoi(name);
+}
+
+/// Follows links by hand, because the last may point at a file yet to be made.
+fs::path followLinks(const std::string &path) {
+  constexpr int MostLinks = 40;
+  fs::path target = path;
+  for (int links = 0; links < MostLinks; ++links) {
+    std::error_code notALink;
+    fs::path next = fs::read_symlink(target, notALink);
+    if (notALink || ownDescriptor(target))
+      return target;
+    target = target.parent_path() / next;
+  }
+  failTo("write", path, ELOOP);
+}
+
+/// Returns an `errno` value, or 0.
+int replace(const fs::path &target, std::optional<mode_t> mode, Parts parts) {
+  fs::path temporary;
+  int descriptor = -1;
+  for (int attempt = 0; descriptor < 0; ++attempt) {
+    temporary = target.parent_path() /
+                fmt::format(".opclock-{}-{}.tmp", ::getpid(), attempt);
+    descriptor = ::open(temporary.c_str(),
+                        O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno != EEXIST)
+      return errno;
+  }
+  if (mode)
+    ::fchmod(descriptor, *mode);
+  int code = writeAndClose(descriptor, parts);
+  if (code == 0 && ::rename(temporary.c_str(), target.c_str()) != 0)
+    code = errno;
+  if (code != 0)
+    ::unlink(temporary.c_str());
+  return code;
+}
+
+/// Returns an `errno` value, or 0.
+int writeTo(const fs::path &target, Parts parts) {
+  auto writeInPlace = [&](int descriptor) {
+    return descriptor < 0 ? errno : writeAndClose(descriptor, parts);
+  };
+  if (std::optional<int> descriptor = ownDescriptor(target))
+    return writeInPlace(::fcntl(*descriptor, F_DUPFD_CLOEXEC, 0));
+  struct stat status = {};
+  if (::stat(target.c_str(), &status) != 0)
+    return replace(target, std::nullopt, parts);
+  if (!S_ISREG(status.st_mode))
+    return writeInPlace(::open(target.c_str(), O_WRONLY | O_CLOEXEC));
+  // A rename would get round the file's own write protection.
+  if (::access(target.c_str(), W_OK) != 0)
+    return errno;
+  return replace(target, status.st_mode & 0777, parts);
+}
+
+} // namespace
+
+InputFile::InputFile(const std::string &path)
+    : path(path), descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor < 0)
+    failTo("read", path, errno);
+  struct stat status = {};
+  if (::fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
+    fileSize = status.st_size;
+}
+
+InputFile::~InputFile() { ::close(descriptor); }
+
+size_t InputFile::readInto(void *to, size_t count) {
+  size_t used = 0;
+  while (used < count) {
+    ssize_t got =
+        ::read(descriptor, static_cast<char *>(to) + used, count - used);
+    if (got == 0)
+      break;
+    if (got > 0)
+      used += got;
+    else if (errno != EINTR)
+      failTo("read", path, errno);
+  }
+  return used;
+}
+
+std::string readFile(const std::string &path) {
+  InputFile file(path);
+  uint64_t limit = file.size() ? LargestFile : LongestStream;
+  if (file.size().value_or(0) <= limit) {
+    std::string bytes = file.read(limit);
+    if (bytes.size() < limit || file.read(1).empty())
+      return bytes;
+  }
+  fail("cannot read {}: it is larger than the limit of {}", path,
+       formatBytes(limit));
+}
+
+void writeFile(const std::string &path, std::string_view bytes) {
+  writeFileParts(path, {bytes});
+}
+
+void writeFileParts(const std::string &path, Parts parts) {
+  if (int code = writeTo(followLinks(path), parts))
+    failTo("write", path, code);
+}
+
+} // namespace opclock::rt

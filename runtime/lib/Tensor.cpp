@@ -1,0 +1,117 @@
+#include "opclock/Runtime/Tensor.h"
+
+#include "Fail.h"
+#include "Hash.h"
+
+#include <algorithm>
+#include <array>
+
+namespace opclock::rt {
+namespace {
+
+struct DTypeInfo {
+  const char *name;
+  int64_t bytes;
+};
+
+constexpr std::array<DTypeInfo, 5> DTypes = {
+    {{"i1", 1}, {"i32", 4}, {"i64", 8}, {"f32", 4}, {"f64", 8}}};
+
+int64_t checkedProduct(const TensorType &type, int64_t product) {
+  if (std::ranges::any_of(type.shape, [](int64_t size) { return size < 0; }))
+    fail("tensor type {} has a negative size", toString(type));
+  if (std::ranges::count(type.shape, 0) != 0)
+    return 0;
+  for (int64_t size : type.shape)
+    if (__builtin_mul_overflow(product, size, &product))
+      fail("tensor type {} takes more than 2^63 bytes", toString(type));
+  return product;
+}
+
+/// The sum of four uniform numbers, which needs no libm. It is odd before
+/// scaling, so never zero and safe to divide by.
+template <typename Float>
+Float roughlyNormal(uint64_t bits) {
+  constexpr int32_t TwiceMean = 4 * 0xffff;
+  constexpr Float TwiceDeviation = 75674.5;
+  auto sum = static_cast<int32_t>((bits & 0xffff) + (bits >> 16 & 0xffff) +
+                                  (bits >> 32 & 0xffff) + (bits >> 48));
+  return static_cast<Float>(2 * sum + 1 - TwiceMean) * (1 / TwiceDeviation);
+}
+
+template <typename Int>
+Int oneToNine(uint64_t bits) {
+  return static_cast<Int>(1 + ((bits >> 32) * 9 >> 32));
+}
+
+template <typename Draw>
+void fill(Tensor &tensor, uint64_t state, Draw draw) {
+  std::byte *at = tensor.data.data();
+  for (std::byte *end = at + tensor.data.size(); at != end;) {
+    auto value = draw(mix(state += GoldenRatio));
+    std::memcpy(at, &value, sizeof value);
+    at += sizeof value;
+  }
+}
+
+Tensor randomTensor(const TensorType &type, uint64_t state) {
+  Tensor tensor{type, std::vector<std::byte>(byteSize(type))};
+  switch (type.dtype) {
+  case DType::Bool:
+    fill(tensor, state, [](uint64_t x) { return uint8_t(x >> 63); });
+    break;
+  case DType::I32:
+    fill(tensor, state, [](uint64_t x) { return oneToNine<int32_t>(x); });
+    break;
+  case DType::I64:
+    fill(tensor, state, [](uint64_t x) { return oneToNine<int64_t>(x); });
+    break;
+  case DType::F32:
+    fill(tensor, state, [](uint64_t x) { return roughlyNormal<float>(x); });
+    break;
+  case DType::F64:
+    fill(tensor, state, [](uint64_t x) { return roughlyNormal<double>(x); });
+    break;
+  }
+  return tensor;
+}
+
+} // namespace
+
+int64_t byteWidth(DType dtype) {
+  return DTypes.at(static_cast<size_t>(dtype)).bytes;
+}
+
+int64_t elementCount(const TensorType &type) { return checkedProduct(type, 1); }
+
+int64_t byteSize(const TensorType &type) {
+  return checkedProduct(type, byteWidth(type.dtype));
+}
+
+std::string toString(const TensorType &type) {
+  std::string text;
+  for (int64_t size : type.shape)
+    text += fmt::format("{}x", size);
+  return text + DTypes.at(static_cast<size_t>(type.dtype)).name;
+}
+
+std::string formatBytes(uint64_t bytes) {
+  if (bytes < 1024)
+    return fmt::format("{} B", bytes);
+  size_t unit = (std::bit_width(bytes) - 1) / 10;
+  return fmt::format("{:.1f} {}iB",
+                     static_cast<double>(bytes) /
+                         static_cast<double>(uint64_t{1} << (10 * unit)),
+                     "KMGTPE"[unit - 1]);
+}
+
+std::vector<Tensor> randomInputs(const std::vector<TensorType> &types,
+                                 uint64_t seed) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(types.size());
+  for (const TensorType &type : types)
+    tensors.push_back(randomTensor(type, mix(mix(seed) + tensors.size())));
+  return tensors;
+}
+
+} // namespace opclock::rt

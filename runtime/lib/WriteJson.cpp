@@ -1,0 +1,178 @@
+// Manifests and profiles share this file because the JSON library is slow to
+// compile.
+
+#include "Names.h"
+
+#include <nlohmann/json.hpp>
+
+namespace opclock::rt {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename T>
+Json orNull(const std::optional<T> &value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename T, typename Write>
+Json arrayOf(const std::vector<T> &items, Write write) {
+  Json array = Json::array();
+  for (const T &item : items)
+    array.push_back(write(item));
+  return array;
+}
+
+std::string print(const Json &json) {
+  // A name from the user's source need not be UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json writeProbe(const ProbeUse &probe) {
+  return {{"kind", toString(probe.kind)},
+          {"word", probe.count.word},
+          {"times", probe.count.times}};
+}
+
+Json writeManifestScope(const ManifestScope &scope) {
+  return {{"id", scope.id},
+          {"parent", orNull(scope.parent)},
+          {"name", scope.name},
+          {"kind", scope.kind},
+          {"location", scope.location},
+          {"key", scope.key},
+          {"word", orNull(scope.word)},
+          {"divergent", scope.divergent},
+          {"hits", {{"word", scope.hits.word}, {"times", scope.hits.times}}},
+          {"probes", arrayOf(scope.probes, writeProbe)}};
+}
+
+Json writeLines(const SourceLines &lines) {
+  return {{"first", lines.first},
+          {"last", lines.last},
+          {"role", LineRoleNames.at(static_cast<size_t>(lines.role))},
+          {"scope", orNull(lines.scope)}};
+}
+
+Json writeSpread(const std::optional<Spread> &spread) {
+  if (!spread)
+    return nullptr;
+  return {{"sms", spread->sms},
+          {"min", spread->min},
+          {"mean", spread->mean},
+          {"max", spread->max}};
+}
+
+void addCounts(Json &json, const std::string &view, const ScopeCounts &counts) {
+  json[view + "hits"] = orNull(counts.hits);
+  json[view + "cycles"] = orNull(counts.cycles);
+  json[view + "self_cycles"] = orNull(counts.selfCycles);
+  json[view + "raw_cycles"] = orNull(counts.rawCycles);
+  json[view + "raw_self_cycles"] = orNull(counts.rawSelfCycles);
+}
+
+void addCounts(Json &json, const std::string &view,
+               const KernelCounts &counts) {
+  json[view + "cycles"] = counts.cycles;
+  json[view + "probe_cycles"] = orNull(counts.probeCycles);
+  json[view + "other_cycles"] = orNull(counts.otherCycles);
+}
+
+Json writeScope(const ScopeProfile &scope) {
+  Json json = {{"id", scope.id},
+               {"parent", orNull(scope.parent)},
+               {"name", scope.name},
+               {"kind", scope.kind},
+               {"location", scope.location},
+               {"key", scope.key},
+               {"status", toString(scope.status)}};
+  addCounts(json, "", scope.all);
+  addCounts(json, "last_", scope.last);
+  json["spread"] = writeSpread(scope.spread);
+  return json;
+}
+
+Json writeCost(const std::optional<KernelCost> &cost) {
+  if (!cost)
+    return nullptr;
+  return {{"time_us", orNull(cost->timeUs)},
+          {"registers", orNull(cost->registers)},
+          {"spill_bytes", cost->spillBytes},
+          {"shared_bytes", cost->sharedBytes},
+          {"blocks_per_sm", cost->blocksPerSm},
+          {"warps_per_sm", cost->warpsPerSm}};
+}
+
+Json writeArgument(const KernelArgument &argument) {
+  return {{"name", argument.name}, {"type", argument.type}};
+}
+
+Json writeKernel(const KernelProfile &kernel) {
+  Json json = {{"name", kernel.name},
+               {"schedule", kernel.schedule},
+               {"shapes", arrayOf(kernel.shapes, writeArgument)},
+               {"grid", kernel.grid},
+               {"block", kernel.block},
+               {"cooperative", kernel.cooperative},
+               {"sample", kernel.sample},
+               {"wide", kernel.wide},
+               {"launches", kernel.launches},
+               {"time_us", orNull(kernel.timeUs())},
+               {"registers", orNull(kernel.registers())},
+               {"plain", writeCost(kernel.plain)},
+               {"probed", writeCost(kernel.probed)},
+               {"warps", kernel.warps}};
+  addCounts(json, "", kernel.all);
+  addCounts(json, "last_", kernel.last);
+  json["last_sm"] = orNull(kernel.lastSm);
+  json["scopes"] = arrayOf(kernel.scopes, writeScope);
+  return json;
+}
+
+Json writeDevice(const DeviceInfo &device) {
+  return {{"name", device.name},
+          {"simulated", device.simulated},
+          {"arch", device.arch},
+          {"sms", device.sms},
+          {"max_warps_per_sm", device.maxWarpsPerSm},
+          {"memory_bytes", device.memoryBytes},
+          {"nominal_clock_mhz", device.nominalClockMhz},
+          {"peak_gb_per_s", device.peakGbPerSecond},
+          {"driver_version", device.driverVersion}};
+}
+
+Json writeCalibration(const Calibration &calibration) {
+  Json costs;
+  for (size_t kind = 0; kind < NumProbeKinds; ++kind)
+    costs[std::string(ProbeKindNames[kind])] = calibration.probeCycles[kind];
+  return {{"clock_mhz", calibration.clockMhz},
+          {"clock_measured", calibration.clockMeasured},
+          {"probe_cycles", costs}};
+}
+
+} // namespace
+
+std::string toJson(const Manifest &manifest) {
+  return print({{"format", "opclock-manifest"},
+                {"version", 1},
+                {"kernel", manifest.kernel},
+                {"words", manifest.words},
+                {"wide", manifest.wide},
+                {"sample", manifest.sample},
+                {"scopes", arrayOf(manifest.scopes, writeManifestScope)},
+                {"probes", arrayOf(manifest.probes, writeProbe)},
+                {"lines", arrayOf(manifest.lines, writeLines)}});
+}
+
+std::string toJson(const Profile &profile) {
+  return print({{"format", "opclock-profile"},
+                {"version", 1},
+                {"name", profile.name},
+                {"device", writeDevice(profile.device)},
+                {"toolchain", profile.toolchain},
+                {"probes", toString(profile.probes)},
+                {"calibration", writeCalibration(profile.calibration)},
+                {"kernels", arrayOf(profile.kernels, writeKernel)}});
+}
+
+} // namespace opclock::rt
