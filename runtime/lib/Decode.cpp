@@ -49,7 +49,8 @@ public:
   }
 
   Attribution attribute(const Record &record) {
-    if (record[OPCLOCK_WORD_CYCLES_HIGH] != 0 && !manifest.wide)
+    bool hasNarrowCounters = !manifest.wide && !manifest.scopes.empty();
+    if (hasNarrowCounters && record[OPCLOCK_WORD_CYCLES_HIGH] != 0)
       return attributeWrapped(record);
     nodes.assign(root + 1, {});
     sumRawCycles(record);

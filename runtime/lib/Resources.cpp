@@ -181,6 +181,16 @@ int Function::blocksPerSm(const LaunchShape &shape) const {
   return blocks;
 }
 
+void Function::checkResident(const LaunchShape &shape) const {
+  const DeviceInfo &info = device->info();
+  int perSm = blocksPerSm(shape);
+  if (std::cmp_greater(volume(shape.grid), perSm * info.sms))
+    fail("cannot launch kernel {}: its {} blocks wait for each other, but {} "
+         "holds only {} at once ({} on each of {} SMs)",
+         quote(name), volume(shape.grid), info.name, perSm * info.sms, perSm,
+         info.sms);
+}
+
 void Function::launch(StreamRef stream, const LaunchShape &shape,
                       std::span<const uint64_t> arguments) const {
   std::vector<void *> addresses;
@@ -188,6 +198,8 @@ void Function::launch(StreamRef stream, const LaunchShape &shape,
   for (const uint64_t &argument : arguments)
     addresses.push_back(const_cast<uint64_t *>(&argument));
   allowSharedMemory(shape);
+  if (shape.cooperative)
+    checkResident(shape);
 
   ContextGuard cuda(*device);
   const auto &[grid, block, cooperative, shared] = shape;
@@ -199,14 +211,6 @@ void Function::launch(StreamRef stream, const LaunchShape &shape,
           : cuda->launchKernel(handle, grid[0], grid[1], grid[2], block[0],
                                block[1], block[2], shared, stream,
                                addresses.data(), nullptr);
-  if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
-    const DeviceInfo &info = device->info();
-    int perSm = blocksPerSm(shape);
-    fail("cannot launch kernel {}: its {} blocks wait for each other, but {} "
-         "holds only {} at once ({} on each of {} SMs)",
-         quote(name), volume(grid), info.name, perSm * info.sms, perSm,
-         info.sms);
-  }
   if (result != CUDA_SUCCESS)
     cuda->check(result,
                 fmt::format("launch kernel {} with grid {}, block {}",

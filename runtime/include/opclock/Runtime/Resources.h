@@ -107,6 +107,7 @@ private:
   Function(const Device &device, CUfunc_st *handle, std::string name)
       : device(&device), handle(handle), name(std::move(name)) {}
   void allowSharedMemory(const LaunchShape &shape) const;
+  void checkResident(const LaunchShape &shape) const;
 
   const Device *device;
   CUfunc_st *handle;
