@@ -1,0 +1,162 @@
+#include "opclock/Report/Notes.h"
+
+#include "opclock/Report/Table.h"
+#include "opclock/Report/Text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/format.h>
+
+namespace opclock::report {
+namespace {
+
+double blockCount(const rt::KernelProfile &kernel) {
+  return static_cast<double>(kernel.grid[0]) * kernel.grid[1] * kernel.grid[2];
+}
+
+/// As a fraction of the plain kernel's time.
+std::optional<double> timeChange(const rt::KernelProfile &kernel) {
+  if (!kernel.plain || !kernel.probed || !kernel.probed->timeUs ||
+      kernel.plain->timeUs.value_or(0) <= 0)
+    return std::nullopt;
+  return *kernel.probed->timeUs / *kernel.plain->timeUs - 1;
+}
+
+std::string occupancyOf(const rt::DeviceInfo &device,
+                        const rt::KernelCost &cost) {
+  if (device.maxWarpsPerSm <= 0)
+    return counted(cost.warpsPerSm, "warp") + " an SM";
+  return fmt::format("{:.0f}%", 100.0 * cost.warpsPerSm / device.maxWarpsPerSm);
+}
+
+std::string change(const std::string &before, const std::string &after) {
+  return before == after ? before + " (unchanged)" : before + " → " + after;
+}
+
+std::string samplingNote(const rt::KernelProfile &kernel) {
+  std::string extent =
+      fmt::format("{} in {} launch{}", counted(kernel.warps, "warp"),
+                  grouped(kernel.launches), kernel.launches == 1 ? "" : "es");
+  if (kernel.sample <= 1)
+    return fmt::format("Every block recorded: {}.", extent);
+  return fmt::format("Sampled: 1 block in {} recorded, {}. Hits count those "
+                     "warps alone.",
+                     grouped(kernel.sample), extent);
+}
+
+std::string lastWarpNote(const rt::Profile &profile,
+                         const rt::KernelProfile &kernel) {
+  std::string note = kernel.sample > 1
+                         ? "Critical path: the last recording warp to finish"
+                         : "Critical path: the last warp to finish";
+  if (kernel.lastSm)
+    note += fmt::format(", on SM {},", *kernel.lastSm);
+  std::optional<double> life = toMicroseconds(profile, kernel.last.cycles);
+  if (!life)
+    return note + " lives " + counted(kernel.last.cycles, "cycle") + ".";
+  note += fmt::format(" lives {} µs", formatMicroseconds(*life));
+  if (kernel.probed && kernel.probed->timeUs.value_or(0) > 0)
+    note += fmt::format(", {:.0f}% of the probed kernel's {} µs",
+                        100 * *life / *kernel.probed->timeUs,
+                        formatMicroseconds(*kernel.probed->timeUs));
+  return note + ".";
+}
+
+std::string costNote(const rt::Profile &profile,
+                     const rt::KernelProfile &kernel) {
+  if (!kernel.plain || !kernel.probed)
+    return "Probes: the plain kernel was not run, so their effect is unknown.";
+  const rt::KernelCost &plain = *kernel.plain;
+  const rt::KernelCost &probed = *kernel.probed;
+  std::vector<std::string> parts;
+  if (std::optional<double> fraction = timeChange(kernel))
+    parts.push_back(fmt::format(
+        "time {} → {} µs ({:+.1f}%)", formatMicroseconds(*plain.timeUs),
+        formatMicroseconds(*probed.timeUs), 100 * *fraction));
+  else
+    parts.emplace_back("time unknown");
+  if (plain.registers && probed.registers)
+    parts.push_back("registers " + change(std::to_string(*plain.registers),
+                                          std::to_string(*probed.registers)));
+  else
+    parts.emplace_back("registers unknown");
+  if (plain.warpsPerSm > 0)
+    parts.push_back("occupancy " + change(occupancyOf(profile.device, plain),
+                                          occupancyOf(profile.device, probed)));
+  return fmt::format("Probes: {}.", fmt::join(parts, ", "));
+}
+
+bool anyScopeIs(const rt::KernelProfile &kernel, rt::ScopeStatus status) {
+  return std::ranges::any_of(kernel.scopes, [&](const rt::ScopeProfile &scope) {
+    return scope.status == status;
+  });
+}
+
+} // namespace
+
+std::optional<double> toMicroseconds(const rt::Profile &profile,
+                                     uint64_t cycles) {
+  if (profile.calibration.clockMhz <= 0)
+    return std::nullopt;
+  return static_cast<double>(cycles) / profile.calibration.clockMhz;
+}
+
+std::vector<std::string> notes(const rt::Profile &profile,
+                               const rt::KernelProfile &kernel) {
+  if (kernel.scopes.empty() || kernel.warps == 0)
+    return {};
+  std::vector<std::string> result = {samplingNote(kernel),
+                                     lastWarpNote(profile, kernel),
+                                     costNote(profile, kernel)};
+  if (anyScopeIs(kernel, rt::ScopeStatus::TooShort))
+    result.emplace_back("too short: the scope's own time is no more than its "
+                        "probes cost, so its shares (~) are rough.");
+  if (anyScopeIs(kernel, rt::ScopeStatus::Wrapped))
+    result.emplace_back("wrapped: a warp outlived its 32-bit counters (2^32 "
+                        "cycles). Compile with wide counters to measure it.");
+  if (anyScopeIs(kernel, rt::ScopeStatus::Overlapped))
+    result.emplace_back("overlapped: a warp's lanes were in these scopes at "
+                        "once, so its time can't be split between them.");
+  return result;
+}
+
+std::vector<std::string> warnings(const rt::Profile &profile,
+                                  const rt::KernelProfile &kernel) {
+  std::vector<std::string> result;
+  if (std::optional<double> fraction = timeChange(kernel);
+      fraction && std::abs(*fraction) > MaxTimeChange)
+    result.push_back(fmt::format(
+        "the probes change the kernel's time by {:+.1f}%, enough to distort "
+        "the breakdown.",
+        100 * *fraction));
+
+  auto cycles = static_cast<double>(kernel.all.cycles);
+  auto probeCycles = static_cast<double>(kernel.all.probeCycles.value_or(0));
+  if (cycles > 0 && probeCycles > MaxProbeShare * cycles)
+    result.push_back(fmt::format(
+        "the probes take {} of the warps' cycles. That is an estimate, and "
+        "its error falls on short scopes.",
+        percent(probeCycles / cycles)));
+
+  if (!kernel.plain || !kernel.probed)
+    return result;
+  const rt::KernelCost &plain = *kernel.plain;
+  const rt::KernelCost &probed = *kernel.probed;
+  if (probed.warpsPerSm < plain.warpsPerSm) {
+    bool stillFits =
+        blockCount(kernel) <=
+        static_cast<double>(probed.blocksPerSm) * profile.device.sms;
+    result.push_back(fmt::format(
+        "occupancy falls from {} to {} with probes, {}.",
+        occupancyOf(profile.device, plain), occupancyOf(profile.device, probed),
+        stillFits ? "though this grid is still resident all at once"
+                  : "so fewer warps hide each other's waits"));
+  }
+  if (probed.spillBytes > plain.spillBytes)
+    result.push_back(fmt::format(
+        "the probed kernel spills {} bytes, against the plain one's {}.",
+        probed.spillBytes, plain.spillBytes));
+  return result;
+}
+
+} // namespace opclock::report

@@ -1,0 +1,239 @@
+#include "opclock/Report/Text.h"
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <cmath>
+#include <cwchar>
+#include <fmt/core.h>
+#include <numeric>
+
+namespace opclock::report {
+namespace {
+
+constexpr size_t columnGap = 2;
+
+struct Character {
+  std::string_view bytes;
+  char32_t code = 0;
+  bool valid = false;
+};
+
+/// Removes the first character of `text`, or one byte if it isn't UTF-8.
+Character takeCharacter(std::string_view &text) {
+  constexpr std::array<char32_t, 5> leastCode = {0, 0, 0x80, 0x800, 0x10000};
+  auto lead = static_cast<unsigned char>(text[0]);
+  size_t size = lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  bool valid =
+      (lead < 0x80 || (lead >= 0xc0 && lead < 0xf8)) && size <= text.size();
+  char32_t code = size == 1 ? lead : lead & (0x7f >> size);
+  for (size_t i = 1; valid && i < size; ++i) {
+    valid = (text[i] & 0xc0) == 0x80;
+    code = code << 6 | (text[i] & 0x3f);
+  }
+  valid = valid && code >= leastCode[size] && code <= 0x10ffff &&
+          (code < 0xd800 || code > 0xdfff);
+  Character character{text.substr(0, valid ? size : 1), valid ? code : lead,
+                      valid};
+  text.remove_prefix(character.bytes.size());
+  return character;
+}
+
+/// C1 controls, line separators and the marks that change text's direction.
+bool disturbsLine(char32_t code) {
+  return (code >= 0x80 && code < 0xa0) || code == 0x200e || code == 0x200f ||
+         (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+size_t columnsOf(char32_t code) {
+  // The process's own locale is left alone, and needn't know Unicode.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (code < 0x300 || !utf8)
+    return 1;
+  locale_t previous = uselocale(utf8);
+  int columns = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return columns < 0 ? 1 : columns;
+}
+
+std::string repeated(std::string_view text, size_t times) {
+  std::string result;
+  for (size_t i = 0; i < times; ++i)
+    result += text;
+  return result;
+}
+
+} // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    auto [bytes, code, valid] = takeCharacter(text);
+    if (code == '\n')
+      result += "\\n";
+    else if (code == '\t')
+      result += "\\t";
+    else if (code == '\r')
+      result += "\\r";
+    else if (!valid || code < 0x20 || code == 0x7f)
+      result += fmt::format("\\x{:02x}", static_cast<uint32_t>(code));
+    else if (disturbsLine(code))
+      result += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
+    else
+      result += bytes;
+  }
+  return result;
+}
+
+size_t displayWidth(std::string_view text) {
+  size_t width = 0;
+  while (!text.empty())
+    width += columnsOf(takeCharacter(text).code);
+  return width;
+}
+
+std::string elide(std::string_view text, size_t width) {
+  size_t remaining = displayWidth(text);
+  if (remaining <= width || width == 0)
+    return std::string(width == 0 ? std::string_view() : text);
+  size_t tailWidth = (width - 1) / 2;
+  size_t headWidth = width - 1 - tailWidth;
+  std::string head;
+  for (size_t used = 0; remaining > tailWidth;) {
+    Character character = takeCharacter(text);
+    used += columnsOf(character.code);
+    remaining -= columnsOf(character.code);
+    if (used <= headWidth)
+      head += character.bytes;
+  }
+  return head + "…" + std::string(text);
+}
+
+std::string paragraph(std::string_view text, size_t indent) {
+  std::string result(indent, ' ');
+  size_t column = indent;
+  for (bool first = true; !text.empty(); first = false) {
+    std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(text.size(), word.size() + 1));
+    size_t width = displayWidth(word);
+    if (!first && column + 1 + width > PageWidth) {
+      column = indent + 2;
+      result += "\n" + std::string(column, ' ');
+    } else if (!first) {
+      result += ' ';
+      ++column;
+    }
+    result += word;
+    column += width;
+  }
+  return result + "\n";
+}
+
+std::string grouped(uint64_t value) {
+  std::string digits = std::to_string(value);
+  for (size_t end = digits.size(); end > 3; end -= 3)
+    digits.insert(end - 3, ",");
+  return digits;
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string percent(double fraction) {
+  if (fraction > 0 && fraction < 0.0005)
+    return "<0.1%";
+  return fmt::format("{:.1f}%", 100 * fraction);
+}
+
+std::string bar(double fraction, size_t width) {
+  constexpr std::array<std::string_view, 8> partial = {"",  "▏", "▎", "▍",
+                                                       "▌", "▋", "▊", "▉"};
+  double filled = fraction > 0 ? std::min(fraction, 1.0) : 0;
+  size_t eighths = std::lround(filled * static_cast<double>(width) * 8);
+  return repeated("█", eighths / 8).append(partial[eighths % 8]);
+}
+
+TextTable::TextTable(const std::vector<Column> &columns)
+    : widths(columns.size()) {
+  std::vector<std::string> titles;
+  for (const Column &column : columns) {
+    alignments.push_back(column.align);
+    titles.push_back(column.title);
+  }
+  addRow(std::move(titles));
+  addRule();
+}
+
+void TextTable::addRow(std::vector<std::string> cells) {
+  cells.resize(widths.size());
+  for (size_t i = 0; i < cells.size(); ++i)
+    widths[i] = std::max(widths[i], displayWidth(cells[i]));
+  rows.push_back(std::move(cells));
+}
+
+void TextTable::addRule() { rows.emplace_back(); }
+
+size_t TextTable::width() const {
+  return std::accumulate(widths.begin(), widths.end(), size_t{0}) +
+         columnGap * (widths.size() - 1);
+}
+
+std::string TextTable::render(size_t indent) const {
+  std::string text;
+  for (const std::vector<std::string> &cells : rows) {
+    std::string line(indent, ' ');
+    if (cells.empty())
+      line += repeated("─", width());
+    for (size_t i = 0; i < cells.size(); ++i) {
+      std::string padding(widths[i] - displayWidth(cells[i]), ' ');
+      line += alignments[i] == Align::Left ? cells[i] + padding
+                                           : padding + cells[i];
+      line.append(columnGap, ' ');
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += line + "\n";
+  }
+  return text;
+}
+
+std::vector<TreeRow> layOutTree(const std::vector<int> &parents) {
+  // Deeper rows give their depth as a number, or they would leave the page.
+  constexpr size_t drawnLevels = 5;
+  std::vector<std::vector<int>> children(parents.size() + 1);
+  for (int node = 0; node < std::ssize(parents); ++node)
+    children[parents[node] + 1].push_back(node);
+
+  struct Pending {
+    int node;
+    size_t depth;
+    bool last;
+    std::string trunk;
+  };
+  std::vector<Pending> stack;
+  auto pushChildren = [&](int parent, size_t depth, const std::string &trunk) {
+    const std::vector<int> &nodes = children[parent + 1];
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
+      stack.push_back({*node, depth, node == nodes.rbegin(), trunk});
+  };
+
+  std::vector<TreeRow> rows;
+  pushChildren(-1, 0, "");
+  while (!stack.empty()) {
+    auto [node, depth, last, trunk] = std::move(stack.back());
+    stack.pop_back();
+    if (depth == 0) {
+      rows.push_back({node, ""});
+    } else if (depth <= drawnLevels) {
+      rows.push_back({node, trunk + (last ? "└─ " : "├─ ")});
+      trunk += last ? "   " : "│  ";
+    } else {
+      rows.push_back({node, fmt::format("{}[{}] ", trunk, depth)});
+    }
+    pushChildren(node, depth + 1, trunk);
+  }
+  return rows;
+}
+
+} // namespace opclock::report

@@ -1,0 +1,167 @@
+#include "RunCommand.h"
+
+#include "opclock/Report/Table.h"
+#include "opclock/Report/Text.h"
+#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Npy.h"
+#include "opclock/Runtime/Run.h"
+
+#include <filesystem>
+#include <fmt/format.h>
+
+namespace opclock::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string outputPath(const RunFlags &flags, size_t index) {
+  return fs::path(flags.outputDir) / fmt::format("output{}.npy", index);
+}
+
+void checkInputCount(const rt::Bundle &bundle, const RunFlags &flags) {
+  if (flags.inputs.empty() || flags.inputs.size() == bundle.inputs.size())
+    return;
+  std::vector<std::string> types;
+  for (const rt::TensorType &type : rt::inputTypes(bundle))
+    types.push_back(rt::toString(type));
+  throw rt::Error(fmt::format(
+      "{} takes {} ({}), but --input names {}", bundle.name,
+      report::counted(types.size(), "argument"), fmt::join(types, ", "),
+      report::counted(flags.inputs.size(), "file")));
+}
+
+/// Finds out before a long run, not after it, that its results have no place.
+void prepareDestinations(const RunFlags &flags) {
+  std::error_code error;
+  if (!flags.outputDir.empty() &&
+      !fs::create_directories(flags.outputDir, error) && error)
+    throw rt::Error(fmt::format("{}: cannot create the output folder: {}",
+                                flags.outputDir, error.message()));
+  fs::path folder = fs::path(flags.profileOut).parent_path();
+  if (!folder.empty() && !fs::is_directory(folder, error))
+    throw rt::Error(fmt::format("{}: cannot write the profile: {} is no folder",
+                                flags.profileOut, folder.string()));
+  for (const std::string &input : flags.inputs)
+    refuseToOverwrite(flags.profileOut, input);
+}
+
+rt::Reference storedReference(const rt::Bundle &bundle, const RunFlags &flags,
+                              const std::vector<rt::Tensor> &inputs) {
+  if (!bundle.reference)
+    throw rt::Error(
+        fmt::format("cannot verify {}: its bundle holds no expected "
+                    "results; emit the bundle with --verify",
+                    bundle.name));
+  if (bundle.reference->inputDigest != rt::digest(inputs))
+    throw rt::Error(fmt::format(
+        "cannot verify {}: its bundle's expected results are for other inputs "
+        "than {}; pass the --input files or --seed that it was emitted with",
+        bundle.name,
+        flags.inputs.empty()
+            ? fmt::format("the random ones of seed {}", flags.seed)
+            : fmt::to_string(fmt::join(flags.inputs, ", "))));
+  return *bundle.reference;
+}
+
+std::string summary(const rt::Bundle &bundle, const rt::DeviceInfo &device,
+                    const rt::RunResult &result) {
+  std::string text =
+      fmt::format("Ran {} on {}\n", report::printable(bundle.name),
+                  report::describe(device));
+  for (size_t i = 0; i < result.times.size(); ++i) {
+    const rt::Kernel &kernel = bundle.kernels[i];
+    text += fmt::format("  {}: {} µs{}, grid {}, block {}\n",
+                        report::printable(kernel.name),
+                        report::formatMicroseconds(result.times[i].timeUs),
+                        device.simulated ? " (modelled)" : "",
+                        report::formatDimensions(kernel.grid),
+                        report::formatDimensions(kernel.block));
+  }
+  for (size_t i = 0; i < result.outputs.size(); ++i)
+    text += fmt::format("  output{}: {}\n", i,
+                        rt::toString(result.outputs[i].type));
+  return text;
+}
+
+/// Says how each output compares, and returns whether all are right.
+bool verify(const rt::Bundle &bundle, const std::vector<rt::Tensor> &outputs,
+            const rt::Reference &reference) {
+  std::vector<rt::Comparison> comparisons = rt::compare(outputs, reference);
+  bool allRight = true;
+  for (size_t i = 0; i < comparisons.size(); ++i) {
+    const rt::Comparison &comparison = comparisons[i];
+    allRight &= comparison.ok();
+    if (!comparison.ok()) {
+      tell(fmt::format("error: output{} of {} differs from the CPU run: {}", i,
+                       bundle.name, rt::toString(comparison)));
+      continue;
+    }
+    int64_t elements = rt::elementCount(outputs[i].type);
+    tell(fmt::format("verified: output{} matches the CPU run ({}{})", i,
+                     comparison.checked < elements
+                         ? report::grouped(comparison.checked) + " of "
+                         : "",
+                     report::counted(elements, "element")));
+  }
+  return allRight;
+}
+
+} // namespace
+
+rt::ProbeMode probeMode(const RunFlags &flags) {
+  if (flags.kernelProfile == "grid")
+    return rt::ProbeMode::Grid;
+  return flags.kernelProfile.empty() && flags.profileOut.empty()
+             ? rt::ProbeMode::None
+             : rt::ProbeMode::Ops;
+}
+
+std::vector<rt::Tensor> loadInputs(const rt::Bundle &bundle,
+                                   const RunFlags &flags) {
+  checkInputCount(bundle, flags);
+  std::vector<rt::TensorType> types = rt::inputTypes(bundle);
+  if (flags.inputs.empty())
+    return rt::randomInputs(types, flags.seed);
+  std::vector<rt::Tensor> inputs;
+  inputs.reserve(types.size());
+  for (size_t i = 0; i < types.size(); ++i)
+    inputs.push_back(
+        rt::readNpy(flags.inputs[i], types[i],
+                    fmt::format("argument {} of {}", i, bundle.name)));
+  return inputs;
+}
+
+int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
+               const ReferenceFn &reference) {
+  checkInputCount(bundle, flags);
+  rt::Device device(flags.device.empty() ? rt::deviceChoiceFromEnvironment()
+                                         : rt::parseDeviceChoice(flags.device));
+  if (!device.note().empty())
+    tell(device.note());
+  rt::checkFits(device, bundle);
+
+  std::vector<rt::Tensor> inputs = loadInputs(bundle, flags);
+  prepareDestinations(flags);
+  std::optional<rt::Reference> expected;
+  if (flags.verify)
+    expected =
+        reference ? reference(inputs) : storedReference(bundle, flags, inputs);
+
+  rt::RunResult result = rt::run(device, bundle, std::move(inputs),
+                                 {probeMode(flags), flags.repeat});
+
+  // Wrong outputs are written too: they are what one debugs with.
+  bool right = !expected || verify(bundle, result.outputs, *expected);
+  if (!flags.outputDir.empty())
+    for (size_t i = 0; i < result.outputs.size(); ++i)
+      rt::writeNpy(outputPath(flags, i), result.outputs[i]);
+  if (result.profile && !flags.profileOut.empty())
+    writeResult(flags.profileOut, rt::toJson(*result.profile));
+
+  if (flags.profileOut != "-")
+    writeResult("", result.profile ? report::renderTable(*result.profile)
+                                   : summary(bundle, device.info(), result));
+  return right ? ExitDone : ExitFailed;
+}
+
+} // namespace opclock::tool

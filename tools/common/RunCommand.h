@@ -1,0 +1,47 @@
+#ifndef OPCLOCK_TOOLS_COMMON_RUNCOMMAND_H
+#define OPCLOCK_TOOLS_COMMON_RUNCOMMAND_H
+
+#include "ToolMain.h"
+#include "opclock/Runtime/Bundle.h"
+#include "opclock/Runtime/Profile.h"
+
+namespace opclock::tool {
+
+/// The options that `fuserc` and `opclock run` share.
+struct RunFlags {
+  /// Empty leaves the choice to OPCLOCK_DEVICE.
+  std::string device;
+  /// "", "ops" or "grid". Asking for a profile file alone sets it to "ops".
+  std::string kernelProfile;
+  /// Empty for seeded random values.
+  std::vector<std::string> inputs;
+  std::string outputDir;
+  std::string profileOut;
+  bool verify = false;
+  uint64_t seed = 0;
+  /// 0 leaves the number of timed launches to the runtime.
+  int repeat = 0;
+};
+
+/// Makes `app` fill `flags`, which must outlive the parse.
+void addRunOptions(CLI::App &app, RunFlags &flags);
+
+rt::ProbeMode probeMode(const RunFlags &flags);
+
+/// The files that `flags` name, checked against the bundle's arguments, or
+/// else seeded random values.
+std::vector<rt::Tensor> loadInputs(const rt::Bundle &bundle,
+                                   const RunFlags &flags);
+
+/// Computes the expected outputs for some inputs.
+using ReferenceFn =
+    std::function<rt::Reference(const std::vector<rt::Tensor> &)>;
+
+/// Runs the bundle as `flags` ask, prints the result and returns the exit
+/// status. It verifies against `reference`, or else against the bundle's own.
+int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
+               const ReferenceFn &reference = {});
+
+} // namespace opclock::tool
+
+#endif

@@ -1,0 +1,86 @@
+#include "RunCommand.h"
+
+#include "opclock/Runtime/Device.h"
+#include "opclock/Runtime/Error.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+namespace opclock::tool {
+namespace {
+
+constexpr int maxRepeat = 1'000'000;
+
+std::string checkDevice(const std::string &text) {
+  try {
+    rt::parseDeviceChoice(text);
+    return {};
+  } catch (const rt::Error &error) {
+    return error.what();
+  }
+}
+
+std::string checkPath(const std::string &text) {
+  return text.empty() ? "the path is empty" : "";
+}
+
+/// CLI11 would read "010" as octal, and clamp what is too large.
+uint64_t parseSeed(const std::string &text) {
+  uint64_t seed = 0;
+  const char *end = text.data() + text.size();
+  auto [rest, error] = std::from_chars(text.data(), end, seed);
+  if (error != std::errc() || rest != end)
+    throw CLI::ValidationError(
+        "--seed", "'" + text + "' is not a whole number from 0 to 2^64 - 1");
+  return seed;
+}
+
+} // namespace
+
+void addRunOptions(CLI::App &app, RunFlags &flags) {
+  // A flag rather than an option, so that it never takes the next word.
+  app.add_flag("--kernel-profile{ops}", flags.kernelProfile,
+               "Probe every fused op or, with =grid, grid collectives alone")
+      ->check(CLI::IsMember({"ops", "grid"}).description(""))
+      ->option_text("[=ops|grid]");
+  app.add_option("--device", flags.device,
+                 "Where to run; auto takes a GPU, else the simulator "
+                 "(default: $OPCLOCK_DEVICE, else auto)")
+      ->check(checkDevice)
+      ->option_text("auto|cuda[:N]|sim");
+  app.add_option("--input", flags.inputs,
+                 "One file for each argument, in order (default: seeded "
+                 "random values)")
+      ->check(checkPath)
+      ->option_text("X.npy ...");
+  app.add_option_function<std::string>(
+         "--seed",
+         [&flags](const std::string &text) { flags.seed = parseSeed(text); },
+         "Seed of the random inputs (default: 0)")
+      ->option_text("N");
+  app.add_option("--output-dir", flags.outputDir,
+                 "Write output0.npy, output1.npy, ... here")
+      ->check(checkPath)
+      ->option_text("DIR");
+  app.add_flag("--verify", flags.verify,
+               "Compare the outputs with an independent CPU run");
+  app.add_option_function<std::string>(
+         "--profile-out",
+         [&flags](const std::string &path) {
+           flags.profileOut = path;
+           if (flags.kernelProfile.empty())
+             flags.kernelProfile = "ops";
+         },
+         "Write the profile as JSON; implies --kernel-profile (default: "
+         "$OPCLOCK_PROFILE)")
+      ->envname("OPCLOCK_PROFILE")
+      ->check(checkPath)
+      ->option_text("P.json");
+  app.add_option("--repeat", flags.repeat,
+                 "Timed launches of each kernel (default: 1 on the simulator, "
+                 "enough for a stable median on a GPU)")
+      ->check(CLI::Range(1, maxRepeat))
+      ->option_text("N");
+}
+
+} // namespace opclock::tool

@@ -1,0 +1,91 @@
+#include "ToolMain.h"
+
+#include "opclock/Report/Text.h"
+#include "opclock/Runtime/Files.h"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <filesystem>
+#include <fmt/core.h>
+
+namespace opclock::tool {
+namespace {
+
+void tellError(const CLI::App &app, std::string_view message) {
+  tell(fmt::format("{}: error: {}", app.get_name(), message));
+}
+
+int usageError(const CLI::App &app, std::string_view message) {
+  std::string command = app.get_name();
+  for (const CLI::App *subcommand : app.get_subcommands())
+    command += " " + subcommand->get_name();
+  tellError(app, message);
+  tell(fmt::format("Run '{} --help' for usage.", command));
+  return ExitUsage;
+}
+
+int parseAndRun(CLI::App &app, int argc, char **argv,
+                const std::function<int()> &body) {
+  try {
+    app.parse(argc, argv);
+    return body();
+  } catch (const CLI::Success &request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError &error) {
+    // A misspelt word is the cause of whatever is then found missing.
+    std::vector<std::string> unknown = app.remaining(true);
+    return usageError(app, unknown.empty()
+                               ? error.what()
+                               : "unexpected argument '" + unknown[0] + "'");
+  } catch (const UsageError &error) {
+    return usageError(app, error.what());
+  } catch (const std::bad_alloc &) {
+    tellError(app, "out of host memory");
+  } catch (const std::exception &error) {
+    tellError(app, error.what());
+  }
+  return ExitFailed;
+}
+
+} // namespace
+
+int toolMain(CLI::App &app, int argc, char **argv,
+             const std::function<int()> &body) {
+  if (app.get_name().empty() && argc > 0)
+    app.name(std::filesystem::path(argv[0]).filename());
+  app.set_version_flag("--version", app.get_name() + " " OPCLOCK_VERSION,
+                       "Print the version and exit");
+  int status = parseAndRun(app, argc, argv, body);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout)) {
+    tellError(app, "cannot write to standard output");
+    return ExitFailed;
+  }
+  return status;
+}
+
+void writeResult(const std::string &path, std::string_view text) {
+  if (path.empty() || path == "-")
+    std::fwrite(text.data(), 1, text.size(), stdout);
+  else
+    rt::writeFile(path, text);
+}
+
+void refuseToOverwrite(const std::string &output, const std::string &input) {
+  std::error_code missing;
+  if (std::filesystem::is_regular_file(output, missing) &&
+      std::filesystem::equivalent(output, input, missing))
+    throw UsageError(
+        fmt::format("writing {} would overwrite the input {}", output, input));
+}
+
+void tell(std::string_view message) {
+  std::fflush(stdout);
+  // A message may span lines, as a compiler's log does.
+  do {
+    std::string_view line = message.substr(0, message.find('\n'));
+    message.remove_prefix(std::min(message.size(), line.size() + 1));
+    std::fputs((report::printable(line) + "\n").c_str(), stderr);
+  } while (!message.empty());
+}
+
+} // namespace opclock::tool

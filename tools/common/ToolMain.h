@@ -1,0 +1,42 @@
+#ifndef OPCLOCK_TOOLS_COMMON_TOOLMAIN_H
+#define OPCLOCK_TOOLS_COMMON_TOOLMAIN_H
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace CLI {
+class App;
+} // namespace CLI
+
+namespace opclock::tool {
+
+inline constexpr int ExitDone = 0;
+inline constexpr int ExitFailed = 1;
+inline constexpr int ExitUsage = 2;
+
+/// A command line that parses but makes no sense.
+class UsageError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Parses the command line into `app`, then returns `body`'s exit status.
+/// Answers --help and --version, reports an exception as "NAME: error: ...",
+/// and fails if standard output could not be written.
+int toolMain(CLI::App &app, int argc, char **argv,
+             const std::function<int()> &body);
+
+/// Writes a result to `path`, or to standard output if that is empty or "-".
+void writeResult(const std::string &path, std::string_view text);
+
+/// Throws if `output` is the file `input`, which writing it would destroy.
+void refuseToOverwrite(const std::string &output, const std::string &input);
+
+/// Writes a line to standard error, after all that went to standard output.
+void tell(std::string_view message);
+
+} // namespace opclock::tool
+
+#endif
