@@ -1,0 +1,294 @@
+#include "opclock/Binary/Audit.h"
+
+#include "Measure.h"
+#include "Opcodes.h"
+#include "Settles.h"
+#include "opclock/Runtime/Error.h"
+
+#include <algorithm>
+#include <climits>
+#include <fmt/format.h>
+#include <map>
+
+namespace opclock::binary {
+namespace {
+
+using rt::LineRole;
+
+bool isProbeCode(LineRole role) {
+  return role == LineRole::Read || role == LineRole::Settle ||
+         role == LineRole::Probe;
+}
+
+/// Branches and copies belong to no op: ptxas makes and places them for its
+/// own ends, and gives them the line of whatever is near.
+bool doesWork(const Instruction &instruction) {
+  return instruction.opClass != OpClass::Control &&
+         instruction.opClass != OpClass::Move;
+}
+
+LoadedKernel loadKernel(const CubinFile &cubin, const std::string &name,
+                        std::optional<int> blockThreads) {
+  std::vector<std::string> names;
+  for (LoadedKernel &kernel : loadKernels(cubin, blockThreads)) {
+    if (kernel.resources.name == name)
+      return std::move(kernel);
+    names.push_back(kernel.resources.name);
+  }
+  throw rt::Error(fmt::format("{}: the manifest is for kernel {}, but the "
+                              "cubin holds {}",
+                              cubin.origin, name, fmt::join(names, ", ")));
+}
+
+void checkAuditable(const Stretches &stretches, const std::string &origin) {
+  const FlowGraph &graph = stretches.graph;
+  const char *why = nullptr;
+  if (stretches.manifest.lines.empty())
+    why = "its manifest ties no source lines to scopes";
+  else if (std::ranges::all_of(graph.inLine(),
+                               [&](int node) { return graph[node].line == 0; }))
+    why = "the cubin has no line table; compile it with -lineinfo";
+  else if (stretches.reads().empty())
+    why = "it reads the clock on none of the manifest's lines; is the manifest "
+          "for this build?";
+  if (why)
+    throw rt::Error(fmt::format("{}: cannot audit kernel {}: {}", origin,
+                                stretches.manifest.kernel, why));
+}
+
+/// Tells work that was lifted out of its scope's loop from work that escaped.
+class HoistingRule {
+public:
+  explicit HoistingRule(const Stretches &stretches)
+      : graph(stretches.graph), ends(stretches.manifest.scopes.size()) {
+    for (int read : stretches.reads())
+      if (Owner scope = stretches.source(read).scope) {
+        ends[*scope].depth = std::min(ends[*scope].depth, graph.depth(read));
+        ends[*scope].last = std::max(ends[*scope].last, read);
+      }
+  }
+
+  bool isHoisted(int node, int scope) const {
+    return node < ends[scope].last && graph.depth(node) < ends[scope].depth;
+  }
+
+private:
+  /// The shallowest loop depth and the last position of a scope's reads.
+  struct Ends {
+    int depth = INT_MAX;
+    int last = -1;
+  };
+
+  const FlowGraph &graph;
+  std::vector<Ends> ends;
+};
+
+void attributeWork(const Stretches &stretches, KernelAudit &audit) {
+  const FlowGraph &graph = stretches.graph;
+  for (const rt::ManifestScope &scope : stretches.manifest.scopes)
+    audit.scopes.push_back({scope.id, scope.parent, scope.name, scope.kind});
+  HoistingRule hoisting(stretches);
+
+  std::vector<int> nodes = graph.inLine();
+  std::ranges::sort(nodes);
+  for (int node : nodes) {
+    if (stretches.unsampled()[node])
+      continue;
+    const rt::SourceLines &source = stretches.source(node);
+    const std::vector<Owner> &owners = stretches.timedAs(node);
+    bool isWork = source.role == LineRole::Work && doesWork(graph[node]);
+    for (Owner owner : owners)
+      if (owner && !stretches.isRead(node)) {
+        ++audit.scopes[*owner].between;
+        audit.scopes[*owner].foreign += isWork && owner != source.scope;
+      }
+    if (!source.scope)
+      continue;
+
+    ScopeAudit &scope = audit.scopes[*source.scope];
+    scope.probe += isProbeCode(source.role);
+    if (!isWork)
+      continue;
+    auto stray = std::ranges::find_if(
+        owners, [&](Owner owner) { return owner != source.scope; });
+    if (stray != owners.end() && hoisting.isHoisted(node, scope.id)) {
+      ++scope.hoisted;
+      continue;
+    }
+    ++scope.work;
+    if (stray != owners.end()) {
+      ++scope.escaped;
+      audit.escapes.push_back(
+          {scope.id, *stray, toString(graph[node]), graph[node].line});
+    }
+  }
+}
+
+/// A scope with children has several Read lines, and unrolling copies each.
+int countScopeCopies(const Stretches &stretches,
+                     const std::vector<int> &nodes) {
+  std::map<int, int> readsOnLine, copiesOfScope;
+  for (int node : nodes)
+    if (Owner scope = stretches.source(node).scope;
+        scope && stretches.isRead(node))
+      copiesOfScope[*scope] = std::max(
+          copiesOfScope[*scope], ++readsOnLine[stretches.graph[node].line]);
+  int total = 0;
+  for (auto [scope, copies] : copiesOfScope)
+    total += copies;
+  return total;
+}
+
+bool isInBody(const Stretches &stretches, int node) {
+  return !stretches.unsampled()[node] &&
+         stretches.source(node).role != LineRole::WriteOut;
+}
+
+Overhead overheadOf(const Stretches &stretches, const std::vector<int> &nodes) {
+  Overhead overhead{.scopes = countScopeCopies(stretches, nodes)};
+  for (int node : nodes) {
+    ++overhead.instructions;
+    overhead.probeInstructions += isProbeCode(stretches.source(node).role);
+  }
+  return overhead;
+}
+
+/// What probes leave as it is in a loop, and unrolling doesn't: its depth, and
+/// its global accesses, barriers and floating-point arithmetic.
+std::map<std::string_view, int> signatureOf(const FlowGraph &graph,
+                                            const Loop &loop) {
+  static constexpr std::string_view kept[] = {"LDG",  "STG",  "BAR",  "MUFU",
+                                              "FADD", "FMUL", "FFMA", "DADD",
+                                              "DMUL", "DFMA"};
+  std::map<std::string_view, int> signature = {
+      {"depth", graph.depth(loop.header)}};
+  for (int node : loop.members)
+    if (std::ranges::find(kept, mnemonic(graph[node])) != std::end(kept))
+      ++signature[mnemonic(graph[node])];
+  return signature;
+}
+
+void countOverhead(const Stretches &stretches, const FlowGraph *plain,
+                   KernelAudit &audit) {
+  const FlowGraph &graph = stretches.graph;
+  std::vector<int> body;
+  for (int node : graph.inLine()) {
+    OpClass opClass = graph[node].opClass;
+    if (stretches.unsampled()[node]) {
+      ++audit.unsampledInstructions;
+    } else if (isInBody(stretches, node)) {
+      body.push_back(node);
+    } else {
+      ++audit.writeOut.instructions;
+      audit.writeOut.memoryOperations += opClass == OpClass::GlobalLoad ||
+                                         opClass == OpClass::GlobalStore ||
+                                         opClass == OpClass::GlobalAtomic;
+    }
+  }
+  audit.body = overheadOf(stretches, body);
+
+  std::vector<Loop> unmatched;
+  if (plain) {
+    audit.body.plainInstructions = static_cast<int>(plain->inLine().size());
+    unmatched = plain->loops();
+  }
+  for (const Loop &loop : graph.loops()) {
+    if (std::ranges::count_if(
+            loop.members, [&](int node) { return isInBody(stretches, node); }) *
+            2 <=
+        std::ssize(loop.members))
+      continue;
+    Overhead overhead = overheadOf(stretches, loop.members);
+    auto twin = std::ranges::find(
+        unmatched, signatureOf(graph, loop),
+        [&](const Loop &other) { return signatureOf(*plain, other); });
+    if (twin != unmatched.end()) {
+      overhead.plainInstructions = static_cast<int>(twin->members.size());
+      unmatched.erase(twin);
+    }
+    audit.loops.push_back(
+        {graph[loop.header].address, graph.depth(loop.header), overhead});
+  }
+}
+
+/// A diverged warp's copy of the code may hold reads too, but no subroutine
+/// may: its callers' stretches would seem to run on past them.
+void findReadsInSubroutines(const Stretches &stretches,
+                            std::vector<Problem> &problems) {
+  const FlowGraph &graph = stretches.graph;
+  for (int node = 0; node < graph.size(); ++node) {
+    if (!stretches.isRead(node))
+      continue;
+    bool returns = false;
+    graph.walkForward({node}, [&](int next) {
+      returns |= mnemonic(graph[next]) == "RET";
+      return !stretches.isRead(next);
+    });
+    if (returns)
+      problems.push_back(
+          {ProblemKind::ReadInSubroutine, stretches.source(node).scope,
+           graph[node].line,
+           fmt::format("`{}` is in a subroutine, which the audit can't follow",
+                       toString(graph[node]))});
+  }
+}
+
+} // namespace
+
+KernelAudit auditKernel(const CubinFile &probed, const rt::Manifest &manifest,
+                        const std::optional<CubinFile> &plain,
+                        std::optional<int> blockThreads) {
+  LoadedKernel kernel = loadKernel(probed, manifest.kernel, blockThreads);
+  FlowGraph graph(kernel.code);
+  Stretches stretches(graph, manifest);
+  checkAuditable(stretches, probed.origin);
+
+  KernelAudit audit;
+  audit.probed = measure(kernel, graph, stretches.unsampled());
+  attributeWork(stretches, audit);
+  audit.problems = checkSettles(stretches);
+  findReadsInSubroutines(stretches, audit.problems);
+  if (!plain) {
+    countOverhead(stretches, nullptr, audit);
+    return audit;
+  }
+
+  LoadedKernel plainKernel = loadKernel(*plain, manifest.kernel, blockThreads);
+  if (plainKernel.sm != kernel.sm)
+    throw rt::Error(fmt::format("{} is for sm_{}, but {} is for sm_{}",
+                                plain->origin, plainKernel.sm, probed.origin,
+                                kernel.sm));
+  FlowGraph plainGraph(plainKernel.code);
+  audit.plain = measure(plainKernel, plainGraph);
+  countOverhead(stretches, &plainGraph, audit);
+  return audit;
+}
+
+Audit auditBundle(const rt::Bundle &bundle, rt::ProbeMode mode,
+                  const std::string &origin) {
+  Audit audit;
+  for (const rt::Kernel &kernel : bundle.kernels) {
+    const std::optional<rt::KernelImage> &image =
+        mode == rt::ProbeMode::Grid ? kernel.gridProbes : kernel.opProbes;
+    if (!image || !image->manifest) {
+      audit.unprobed.push_back(kernel.name);
+      continue;
+    }
+    auto cubinOf = [&](const rt::KernelImage &form, std::string_view label) {
+      std::string name = fmt::format("{} ({} {})", origin, label, kernel.name);
+      if (form.cubin.empty())
+        throw rt::Error(name + ": the bundle holds no cubin for it");
+      return CubinFile{form.cubin, name};
+    };
+    KernelAudit result = auditKernel(
+        cubinOf(*image, "probed"), *image->manifest,
+        cubinOf(kernel.plain, "plain"),
+        static_cast<int>(kernel.block[0] * kernel.block[1] * kernel.block[2]));
+    result.probedSpillBytes = image->spillBytes;
+    result.plainSpillBytes = kernel.plain.spillBytes;
+    audit.kernels.push_back(std::move(result));
+  }
+  return audit;
+}
+
+} // namespace opclock::binary

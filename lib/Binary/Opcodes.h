@@ -1,0 +1,17 @@
+#ifndef OPCLOCK_LIB_BINARY_OPCODES_H
+#define OPCLOCK_LIB_BINARY_OPCODES_H
+
+#include "opclock/Binary/Sass.h"
+
+namespace opclock::binary {
+
+/// The opcode without its modifiers: "LDG" for "LDG.E.128".
+std::string_view mnemonic(const Instruction &instruction);
+bool hasModifier(const Instruction &instruction, std::string_view modifier);
+
+/// Sets `opClass`, `reads` and `writes` from the opcode and the operands.
+void decode(Instruction &instruction);
+
+} // namespace opclock::binary
+
+#endif

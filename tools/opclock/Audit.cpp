@@ -1,0 +1,129 @@
+#include "Commands.h"
+#include "opclock/Binary/Views.h"
+#include "opclock/Runtime/Files.h"
+
+#include <CLI/CLI.hpp>
+
+namespace opclock::tool {
+namespace {
+
+struct AuditFlags {
+  std::string file;
+  std::string manifest;
+  std::string plain;
+  bool noManifest = false;
+  std::string probes;
+  int block = 0;
+  double maxEscaped = binary::DefaultMaxEscapedPercent;
+  std::string format = "table";
+  std::string output;
+
+  std::optional<int> blockThreads() const {
+    return block > 0 ? std::optional(block) : std::nullopt;
+  }
+};
+
+binary::Audit auditCubin(const AuditFlags &flags, const std::string &bytes) {
+  rt::Manifest manifest =
+      rt::parseManifest(rt::readFile(flags.manifest), flags.manifest);
+  std::string plainBytes;
+  std::optional<binary::CubinFile> plain;
+  if (!flags.plain.empty()) {
+    plainBytes = rt::readFile(flags.plain);
+    plain = {plainBytes, flags.plain};
+  }
+  return {.kernels = {binary::auditKernel({bytes, flags.file}, manifest, plain,
+                                          flags.blockThreads())}};
+}
+
+binary::Audit auditBundle(const AuditFlags &flags, const std::string &bytes) {
+  if (binary::looksLikeElf(bytes))
+    throw UsageError(flags.file + " is not a bundle; give a cubin's manifest "
+                                  "with --manifest, or pass --no-manifest");
+  if (flags.blockThreads())
+    throw UsageError("--block is for a cubin; a bundle has its block sizes");
+  return binary::auditBundle(rt::parseBundle(bytes, flags.file),
+                             flags.probes == "grid" ? rt::ProbeMode::Grid
+                                                    : rt::ProbeMode::Ops,
+                             flags.file);
+}
+
+template <typename Result>
+void print(const AuditFlags &flags, const Result &result) {
+  writeResult(flags.output, flags.format == "json"
+                                ? binary::toJson(result)
+                                : binary::renderTable(result));
+}
+
+int runAudit(const AuditFlags &flags) {
+  // Written so that NaN is refused too.
+  if (!(flags.maxEscaped >= 0 && flags.maxEscaped <= 100))
+    throw UsageError("--max-escaped takes a percentage from 0 to 100");
+  for (const std::string &input : {flags.file, flags.manifest, flags.plain})
+    refuseToOverwrite(flags.output, input);
+
+  std::string bytes = rt::readFile(flags.file);
+  if (flags.noManifest) {
+    print(flags,
+          binary::measureCubin({bytes, flags.file}, flags.blockThreads()));
+    return ExitDone;
+  }
+  binary::Audit audit = flags.manifest.empty() ? auditBundle(flags, bytes)
+                                               : auditCubin(flags, bytes);
+  audit.maxEscapedPercent = flags.maxEscaped;
+  print(flags, audit);
+  for (const binary::KernelAudit &kernel : audit.kernels)
+    if (!kernel.passes(flags.maxEscaped))
+      tell("opclock: error: " + flags.file + ": kernel " +
+           kernel.probed.resources.name + " failed the audit");
+  return audit.passes() ? ExitDone : ExitFailed;
+}
+
+} // namespace
+
+Action setUpAudit(CLI::App &command) {
+  auto flags = std::make_shared<AuditFlags>();
+  command.add_option("FILE", flags->file, "A bundle or a cubin")->required();
+  CLI::Option *manifest =
+      command
+          .add_option("--manifest", flags->manifest,
+                      "The manifest of a probed kernel in the cubin")
+          ->option_text("M.json");
+  command
+      .add_option("--plain", flags->plain,
+                  "With --manifest: the same kernel without probes")
+      ->needs(manifest)
+      ->option_text("CUBIN");
+  CLI::Option *noManifest =
+      command
+          .add_flag("--no-manifest", flags->noManifest,
+                    "Only count the machine code of the cubin's kernels")
+          ->excludes(manifest)
+          ->option_text(" ");
+  command
+      .add_option("--probes", flags->probes,
+                  "Which of a bundle's probed kernels (default: ops)")
+      ->check(CLI::IsMember({"ops", "grid"}))
+      ->excludes(manifest, noManifest)
+      ->option_text("ops|grid");
+  command
+      .add_option("--block", flags->block,
+                  "A cubin's block size, for occupancy (default: its launch "
+                  "bound)")
+      ->check(CLI::Range(1, 1024))
+      ->option_text("THREADS");
+  command
+      .add_option("--max-escaped", flags->maxEscaped,
+                  "Fail if more of a kernel's work escapes its scopes "
+                  "(default: 5)")
+      ->excludes(noManifest)
+      ->option_text("PERCENT");
+  command.add_option("--format", flags->format, "(default: table)")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->option_text("table|json");
+  command.add_option("-o,--output", flags->output, "Write here, not to stdout")
+      ->option_text("PATH");
+  return [flags] { return runAudit(*flags); };
+}
+
+} // namespace opclock::tool

@@ -1,0 +1,18 @@
+#ifndef OPCLOCK_TOOLS_OPCLOCK_COMMANDS_H
+#define OPCLOCK_TOOLS_OPCLOCK_COMMANDS_H
+
+#include "ToolMain.h"
+
+namespace opclock::tool {
+
+/// Runs a subcommand once its options are parsed; returns the exit status.
+using Action = std::function<int()>;
+
+/// Each adds its options to its own subcommand.
+Action setUpAudit(CLI::App &command);
+Action setUpReport(CLI::App &command);
+Action setUpRun(CLI::App &command);
+
+} // namespace opclock::tool
+
+#endif

@@ -1,0 +1,35 @@
+#include "Commands.h"
+
+#include <CLI/CLI.hpp>
+
+using namespace opclock::tool;
+
+namespace {
+
+struct Command {
+  const char *name;
+  const char *description;
+  Action (*setUp)(CLI::App &);
+};
+
+constexpr Command commands[] = {
+    {"run", "Run, verify and profile a compiled fusion", setUpRun},
+    {"report", "Show saved profiles", setUpReport},
+    {"audit", "Check in machine code where the probes are and what they add",
+     setUpAudit},
+};
+
+} // namespace
+
+int main(int argc, char **argv) {
+  CLI::App app("Shows where the cycles go inside GPU kernels.", "opclock");
+  app.require_subcommand(1);
+  std::map<const CLI::App *, Action> actions;
+  for (const Command &command : commands) {
+    CLI::App *subcommand =
+        app.add_subcommand(command.name, command.description);
+    actions[subcommand] = command.setUp(*subcommand);
+  }
+  return toolMain(app, argc, argv,
+                  [&] { return actions[app.get_subcommands().front()](); });
+}

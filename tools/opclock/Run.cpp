@@ -1,0 +1,22 @@
+#include "Commands.h"
+#include "RunCommand.h"
+#include "opclock/Runtime/Files.h"
+
+#include <CLI/CLI.hpp>
+
+namespace opclock::tool {
+
+Action setUpRun(CLI::App &command) {
+  auto path = std::make_shared<std::string>();
+  auto flags = std::make_shared<RunFlags>();
+  command.add_option("BUNDLE", *path, "What fuserc --emit=bundle wrote")
+      ->required();
+  addRunOptions(command, *flags);
+  return [path, flags] {
+    refuseToOverwrite(flags->profileOut, *path);
+    rt::Bundle bundle = rt::parseBundle(rt::readFile(*path), *path);
+    return runCommand(bundle, *flags);
+  };
+}
+
+} // namespace opclock::tool
