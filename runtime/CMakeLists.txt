@@ -6,6 +6,7 @@ add_library(OpclockRuntime STATIC
   lib/Device.cpp
   lib/Driver.cpp
   lib/Files.cpp
+  lib/Fit.cpp
   lib/JsonReader.cpp
   lib/KernelProfiler.cpp
   lib/Npy.cpp

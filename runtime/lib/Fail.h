@@ -12,6 +12,11 @@ template <typename... Args>
   throw Error(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// "location: ", or nothing if the location is unknown.
+inline std::string prefix(const std::string &location) {
+  return location.empty() ? "" : location + ": ";
+}
+
 /// Text from a file, made fit for a message: quoted, short, and with control
 /// characters escaped.
 inline std::string quote(std::string_view text) {

@@ -1,7 +1,6 @@
 #include "opclock/Runtime/Run.h"
 
 #include "Fail.h"
-#include "Wide.h"
 #include "opclock/Runtime/Calibrate.h"
 #include "opclock/Runtime/Driver.h"
 #include "opclock/Runtime/KernelProfiler.h"
@@ -15,10 +14,6 @@ namespace {
 
 /// NaN in either float type, and no valid `Bool`.
 constexpr uint8_t Poison = 0xff;
-
-std::string locationPrefix(const DeviceTensor &tensor) {
-  return tensor.location.empty() ? "" : tensor.location + ": ";
-}
 
 LaunchShape shapeOf(const Kernel &kernel) {
   return {kernel.grid, kernel.block, kernel.cooperative};
@@ -41,8 +36,9 @@ void checkInputs(const Bundle &bundle, const std::vector<Tensor> &inputs) {
     if (inputs[i].type != tensor.type ||
         std::ssize(inputs[i].data) != byteSize(tensor.type))
       fail("{}input {} of {}: expected {}, got {} in {} bytes",
-           locationPrefix(tensor), i, quote(bundle.name), toString(tensor.type),
-           toString(inputs[i].type), inputs[i].data.size());
+           prefix(tensor.location), i, quote(bundle.name),
+           toString(tensor.type), toString(inputs[i].type),
+           inputs[i].data.size());
   }
 }
 
@@ -108,7 +104,7 @@ public:
         const DeviceTensor &tensor = bundle.tensors[bundle.outputs[i]];
         fail("{}output {} ({}) differs between the plain and the probed "
              "kernels, first at element {}",
-             locationPrefix(tensor), i, quote(tensor.name),
+             prefix(tensor.location), i, quote(tensor.name),
              (at + same) / byteWidth(tensor.type.dtype));
       }
     }
@@ -283,48 +279,13 @@ std::vector<TensorType> inputTypes(const Bundle &bundle) {
   return types;
 }
 
-void checkFits(const Device &device, const Bundle &bundle) {
-  checkFits(device, bundle.tensors);
-}
-
-void checkFits(const Device &device, const std::vector<DeviceTensor> &tensors) {
-  Wide total = 0;
-  uint64_t most = 0;
-  const DeviceTensor *largest = nullptr;
-  for (const DeviceTensor &tensor : tensors) {
-    uint64_t size = 0;
-    try {
-      size = byteSize(tensor.type);
-    } catch (const Error &error) {
-      fail("{}tensor {} is too big for the device: {}", locationPrefix(tensor),
-           quote(tensor.name), error.what());
-    }
-    total += size;
-    if (size > most) {
-      most = size;
-      largest = &tensor;
-    }
-  }
-  uint64_t free = device.freeMemory();
-  if (!largest || total <= free)
-    return;
-  std::string withOthers =
-      most > free ? ""
-                  : fmt::format(", and all {} tensors take {}", tensors.size(),
-                                formatBytes(static_cast<uint64_t>(total)));
-  fail("{}tensor {} ({}) is too big for the device: it takes {}{}, but {} has "
-       "{} free",
-       locationPrefix(*largest), quote(largest->name), toString(largest->type),
-       formatBytes(most), withOthers, device.info().name, formatBytes(free));
-}
-
 RunResult run(const Device &device, const Bundle &bundle,
               std::vector<Tensor> inputs, const RunOptions &options) {
   if (options.repeats < 0 || options.repeats > MaxRepeats)
     fail("cannot repeat a kernel {} times; the limit is {}", options.repeats,
          MaxRepeats);
-  checkFits(device, bundle);
   validate(bundle);
+  checkFits(device, bundle);
   checkInputs(bundle, inputs);
   return Runner(device, bundle, std::move(inputs), options).run();
 }

@@ -34,8 +34,9 @@ struct RunResult {
 
 std::vector<TensorType> inputTypes(const Bundle &bundle);
 
-/// Throws unless the tensors fit the device's free memory. The error names the
-/// largest and its location. Call it before making any inputs.
+/// Throws unless the tensors fit the device's free memory, and their copies the
+/// host's. The error names the largest and its location. Call it before making
+/// any inputs.
 void checkFits(const Device &device, const Bundle &bundle);
 void checkFits(const Device &device, const std::vector<DeviceTensor> &tensors);
 
