@@ -1,0 +1,189 @@
+#include "opclock/Fuser/Reference.h"
+
+#include "CpuProgram.h"
+#include "Rewrites.h"
+#include "Tolerance.h"
+
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+
+#include <unistd.h>
+
+using namespace mlir;
+using namespace opclock::fuser::reference;
+
+namespace opclock::fuser {
+namespace {
+
+/// Odd, as the hash multiplies by them. Each is run with both signs of noise,
+/// so a value next to a threshold is pushed across it whichever side it is on.
+constexpr uint64_t kSeeds[] = {0x9E37'79B9'7F4A'7C15, 0xC2B2'AE3D'27D4'EB4F};
+
+std::optional<rt::DType> hostElement(Type type) {
+  if (type.isF32())
+    return rt::DType::F32;
+  if (type.isF64())
+    return rt::DType::F64;
+  if (type.isSignlessInteger(1))
+    return rt::DType::Bool;
+  if (type.isSignlessInteger(32))
+    return rt::DType::I32;
+  if (type.isSignlessInteger(64) || type.isIndex())
+    return rt::DType::I64;
+  return std::nullopt;
+}
+
+FailureOr<std::vector<rt::TensorType>> hostTypes(TypeRange types,
+                                                 Location loc) {
+  std::vector<rt::TensorType> result;
+  for (Type type : types) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    std::optional<rt::DType> dtype;
+    if (tensor && tensor.hasStaticShape() && !tensor.getEncoding())
+      dtype = hostElement(tensor.getElementType());
+    if (!dtype)
+      return emitError(loc) << "the CPU reference expected a static tensor of "
+                               "f32, f64, i1, i32, i64 or index, got "
+                            << type;
+    result.push_back({*dtype, tensor.getShape().vec()});
+  }
+  return result;
+}
+
+LogicalResult checkInputs(func::FuncOp entry,
+                          const std::vector<rt::Tensor> &inputs) {
+  Location loc = entry.getLoc();
+  if (entry.isExternal())
+    return emitError(loc) << "'" << entry.getName() << "' has no body";
+  auto types = hostTypes(entry.getArgumentTypes(), loc);
+  if (failed(types))
+    return failure();
+  if (types->size() != inputs.size())
+    return emitError(loc) << "expected " << types->size() << " inputs, got "
+                          << inputs.size();
+  for (auto [i, type, input] : llvm::enumerate(*types, inputs))
+    if (input.type != type || std::ssize(input.data) != rt::byteSize(type))
+      return emitError(entry.getArgument(i).getLoc())
+             << "expected input " << i << " to be " << rt::toString(type)
+             << ", got " << rt::toString(input.type) << " in "
+             << input.data.size() << " bytes";
+  return success();
+}
+
+/// Compiled code doesn't check its allocations, and a tensor that a kernel
+/// never materialises can be far bigger than the inputs and outputs.
+LogicalResult checkMemory(func::FuncOp entry) {
+  // An op reads a tensor or two while it writes another.
+  constexpr double kLiveTensors = 3;
+  double available = static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                     static_cast<double>(sysconf(_SC_PAGESIZE));
+  WalkResult result = entry.walk([&](Operation *op) -> WalkResult {
+    for (Type type : op->getResultTypes()) {
+      auto tensor = dyn_cast<RankedTensorType>(type);
+      if (!tensor || !tensor.hasStaticShape())
+        continue;
+      double bytes = sizeof(double);
+      for (int64_t size : tensor.getShape())
+        bytes *= static_cast<double>(size);
+      if (kLiveTensors * bytes > available)
+        return emitError(op->getLoc())
+               << type << " is too big for the CPU reference: this machine has "
+               << static_cast<int64_t>(available / (1 << 20)) << " MiB";
+    }
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+rt::DType widened(rt::DType dtype) {
+  return dtype == rt::DType::F32 ? rt::DType::F64 : dtype;
+}
+
+rt::Tensor flattened(rt::Tensor tensor) {
+  tensor.type.shape = {rt::elementCount(tensor.type)};
+  return tensor;
+}
+
+LogicalResult runAsWritten(ModuleOp module,
+                           const std::vector<rt::Tensor> &inputs,
+                           const std::vector<rt::TensorType> &resultTypes,
+                           rt::Reference &reference) {
+  FailureOr<CpuProgram> program = CpuProgram::compile(module, resultTypes);
+  if (failed(program))
+    return failure();
+  uint64_t seed = 0;
+  std::vector<rt::Tensor> results = program->run(inputs, {&seed});
+  for (auto [output, result] : llvm::zip(reference.outputs, results))
+    output.asWritten = flattened(std::move(result));
+  return success();
+}
+
+LogicalResult runWidened(ModuleOp module, const std::vector<rt::Tensor> &inputs,
+                         const std::vector<rt::TensorType> &resultTypes,
+                         rt::Reference &reference) {
+  double unit = roundingUnit(module);
+  widen(module);
+  addNoise(module);
+  std::vector<rt::TensorType> wideTypes = resultTypes;
+  for (rt::TensorType &type : wideTypes)
+    type.dtype = widened(type.dtype);
+  FailureOr<CpuProgram> program = CpuProgram::compile(module, wideTypes);
+  if (failed(program))
+    return failure();
+
+  std::vector<rt::Tensor> wideInputs;
+  for (const rt::Tensor &input : inputs)
+    wideInputs.push_back(convert(input, widened(input.type.dtype)));
+  auto run = [&](uint64_t seed, double amplitude) {
+    return program->run(wideInputs, {&seed, &amplitude});
+  };
+
+  std::vector<rt::Tensor> exact = run(0, 0);
+  std::vector<std::vector<double>> sensitivity(exact.size());
+  for (uint64_t seed : kSeeds) {
+    for (double sign : {1.0, -1.0}) {
+      std::vector<rt::Tensor> noisy = run(seed, sign * kNoiseUnits * unit);
+      for (size_t i = 0; i < exact.size(); ++i)
+        raiseSensitivity(sensitivity[i], exact[i], noisy[i]);
+    }
+  }
+  for (auto [i, output] : llvm::enumerate(reference.outputs)) {
+    output.tolerance = toTolerance(std::move(sensitivity[i]), exact[i], unit);
+    output.widened =
+        flattened(convert(std::move(exact[i]), resultTypes[i].dtype));
+  }
+  return success();
+}
+
+} // namespace
+
+void registerReferenceDialects(DialectRegistry &registry) {
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+}
+
+FailureOr<rt::Reference>
+computeReference(func::FuncOp entry, const std::vector<rt::Tensor> &inputs) {
+  auto resultTypes = hostTypes(entry.getResultTypes(), entry.getLoc());
+  if (failed(resultTypes) || failed(checkInputs(entry, inputs)) ||
+      failed(checkMemory(entry)))
+    return failure();
+  FailureOr<OwningOpRef<ModuleOp>> module = isolate(entry);
+  if (failed(module))
+    return failure();
+  OwningOpRef<ModuleOp> wide = (*module)->clone();
+
+  rt::Reference reference;
+  reference.inputDigest = rt::digest(inputs);
+  reference.outputs.resize(resultTypes->size());
+  if (failed(runAsWritten(**module, inputs, *resultTypes, reference)) ||
+      failed(runWidened(*wide, inputs, *resultTypes, reference)))
+    return failure();
+  return reference;
+}
+
+} // namespace opclock::fuser

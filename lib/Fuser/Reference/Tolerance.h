@@ -1,0 +1,27 @@
+#ifndef OPCLOCK_LIB_FUSER_REFERENCE_TOLERANCE_H
+#define OPCLOCK_LIB_FUSER_REFERENCE_TOLERANCE_H
+
+#include "opclock/Runtime/Tensor.h"
+
+namespace opclock::fuser::reference {
+
+/// The amplitude of the noise that measures sensitivity, in rounding units. It
+/// exceeds the error of CUDA's math functions, so it crosses every threshold
+/// (of a comparison, a floor, a cast) that their error could cross.
+inline constexpr double kNoiseUnits = 4;
+
+/// Converts between f32 and f64, or to the type that `tensor` already has.
+rt::Tensor convert(rt::Tensor tensor, rt::DType dtype);
+
+/// Raises each entry of `sensitivity` to the distance between the elements of
+/// `exact` and `noisy`, where that is finite. Floats are f64.
+void raiseSensitivity(std::vector<double> &sensitivity, const rt::Tensor &exact,
+                      const rt::Tensor &noisy);
+
+/// How far each element of a right result may be from `exact`.
+std::vector<double> toTolerance(std::vector<double> sensitivity,
+                                const rt::Tensor &exact, double roundingUnit);
+
+} // namespace opclock::fuser::reference
+
+#endif
