@@ -1,14 +1,28 @@
 # Finds each part of the CUDA Toolkit on its own, in an installed toolkit first
-# and then among the parts that scripts/setup fetched.
-set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda
-               "${PROJECT_SOURCE_DIR}/.deps/cuda")
+# and then among the parts that scripts/setup fetched. scripts/fetch_cuda.py
+# chooses the toolkit by the same rule.
+set(cuda_toolkits ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
+if(NOT cuda_toolkits AND NOT IS_DIRECTORY /usr/local/cuda)
+  find_program(nvcc nvcc NO_CACHE)
+  if(nvcc)
+    file(REAL_PATH "${nvcc}" nvcc)
+    get_filename_component(cuda_toolkits "${nvcc}/../.." ABSOLUTE)
+  endif()
+endif()
+list(APPEND cuda_toolkits /usr/local/cuda)
+list(GET cuda_toolkits 0 cuda_toolkit)
+set(cuda_roots "${cuda_toolkit}" "${PROJECT_SOURCE_DIR}/.deps/cuda")
 
-find_path(OPCLOCK_CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
-find_path(OPCLOCK_NVRTC_INCLUDE nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
-find_library(OPCLOCK_NVRTC NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12
-             HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib REQUIRED)
+find_path(OPCLOCK_CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_path(OPCLOCK_NVRTC_INCLUDE nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_library(OPCLOCK_NVRTC NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR
+             HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib "lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 find_program(OPCLOCK_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
 find_program(OPCLOCK_NVDISASM nvdisasm HINTS ${cuda_roots} PATH_SUFFIXES bin)
+if(NOT OPCLOCK_CUDA_INCLUDE OR NOT OPCLOCK_NVRTC_INCLUDE OR NOT OPCLOCK_NVRTC)
+  message(FATAL_ERROR "cuda.h, nvrtc.h or libnvrtc is neither in ${cuda_toolkit} nor in "
+                      ".deps/cuda; run scripts/setup, or set CUDA_HOME")
+endif()
 
 add_library(OpclockCudaHeaders INTERFACE)
 target_include_directories(OpclockCudaHeaders SYSTEM INTERFACE "${OPCLOCK_CUDA_INCLUDE}")
@@ -16,3 +30,14 @@ target_include_directories(OpclockCudaHeaders SYSTEM INTERFACE "${OPCLOCK_CUDA_I
 add_library(OpclockNvrtc INTERFACE)
 target_include_directories(OpclockNvrtc SYSTEM INTERFACE "${OPCLOCK_NVRTC_INCLUDE}")
 target_link_libraries(OpclockNvrtc INTERFACE "${OPCLOCK_NVRTC}")
+
+# NVRTC opens its builtins by bare name, and some releases have no run path that
+# leads there. Linking them has them loaded before it asks.
+file(REAL_PATH "${OPCLOCK_NVRTC}" nvrtc_file)
+cmake_path(GET nvrtc_file PARENT_PATH nvrtc_folder)
+file(GLOB nvrtc_builtins "${nvrtc_folder}/libnvrtc-builtins.so.*")
+if(nvrtc_builtins)
+  list(GET nvrtc_builtins 0 nvrtc_builtins)
+  target_link_libraries(OpclockNvrtc INTERFACE
+    -Wl,--push-state,--no-as-needed "${nvrtc_builtins}" -Wl,--pop-state)
+endif()

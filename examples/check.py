@@ -62,7 +62,9 @@ def main() -> int:
             peer = relative_error(theirs[i], expected)
             right = error <= LIMIT
             failed |= not right
-            print(f"{f'{name} output{i}':30} {error:9.1e} {peer:12.1e}  {'ok' if right else 'WRONG'}")
+            print(
+                f"{f'{name} output{i}':30} {error:9.1e} {peer:12.1e}  {'ok' if right else 'WRONG'}"
+            )
     return int(failed)
 
 
