@@ -248,6 +248,8 @@ KernelAudit auditKernel(const CubinFile &probed, const rt::Manifest &manifest,
   attributeWork(stretches, audit);
   audit.problems = checkSettles(stretches);
   findReadsInSubroutines(stretches, audit.problems);
+  audit.nestedReads = std::ranges::any_of(
+      stretches.reads(), [&](int read) { return graph[read].inlineDepth > 1; });
   if (!plain) {
     countOverhead(stretches, nullptr, audit);
     return audit;

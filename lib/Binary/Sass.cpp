@@ -47,11 +47,8 @@ public:
   }
 
   void addLine(std::string_view text) {
-    constexpr std::string_view lineKey = ", line ";
-    // An inlined location takes several markers; the last is the outermost.
-    if (text.starts_with("//## File") && text.rfind(lineKey) != npos)
-      line = leadingNumber<int>(
-          text.substr(text.rfind(lineKey) + lineKey.size()), 10);
+    if (text.starts_with("//## File"))
+      addMarker(text);
     else if (text.starts_with("/*") && text.find(';') != npos)
       addInstruction(text.substr(2, text.find(';') - 2));
     else if (text.ends_with(':'))
@@ -67,9 +64,19 @@ public:
   }
 
 private:
+  /// An inlined location takes several markers; the last is the outermost.
+  void addMarker(std::string_view text) {
+    constexpr std::string_view lineKey = ", line ";
+    if (size_t at = text.rfind(lineKey); at != npos)
+      line = leadingNumber<int>(text.substr(at + lineKey.size()), 10);
+    inlineDepth = markers++;
+  }
+
   void addInstruction(std::string_view text) {
     Instruction instruction;
     instruction.line = line;
+    instruction.inlineDepth = inlineDepth;
+    markers = 0;
     instruction.address = leadingNumber<uint32_t>(takeUntil(text, '/'), 16);
     text = trim(text);
     if (text.starts_with('@'))
@@ -151,6 +158,9 @@ private:
   SassFunction function;
   std::unordered_map<std::string_view, int> labels;
   int line = 0;
+  int inlineDepth = 0;
+  /// Since the last instruction.
+  int markers = 0;
 };
 
 } // namespace

@@ -35,9 +35,13 @@ bool KernelAudit::passes(double maxEscapedPercent) const {
 }
 
 std::vector<std::string> KernelAudit::warnings() const {
-  if (!plain)
-    return {};
   std::vector<std::string> result;
+  if (nestedReads)
+    result.emplace_back(
+        "clock reads are inlined through nested helpers; in unrolled code "
+        "their lines, and so this audit, can be wrong");
+  if (!plain)
+    return result;
   auto warnIfMore = [&](std::string_view what, int before, int after) {
     if (after > before)
       result.push_back(

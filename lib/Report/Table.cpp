@@ -13,16 +13,39 @@ namespace {
 using enum TextTable::Align;
 
 constexpr size_t indent = 2;
-constexpr size_t maxNameWidth = 44;
-constexpr size_t maxLocationWidth = 26;
-constexpr size_t minBarWidth = 6;
-constexpr size_t maxBarWidth = 14;
 constexpr std::string_view nothing = "-";
+
+/// The most columns that each elastic part of a table may take.
+struct Widths {
+  size_t name = 48;
+  size_t location = 32;
+  size_t bar = 14;
+};
+
+/// Narrows the bars, then the locations, then the names, until the table fits.
+template <typename LayOut>
+std::string renderToFit(LayOut layOut) {
+  constexpr Widths least = {.name = 24, .location = 16, .bar = 6};
+  for (Widths widths;;) {
+    TextTable table = layOut(widths);
+    bool fits = indent + table.width() <= PageWidth;
+    if (fits || widths.name <= least.name)
+      return table.render(indent);
+    if (widths.bar > least.bar)
+      widths.bar -= 2;
+    else if (widths.location > least.location)
+      widths.location -= 4;
+    else
+      widths.name -= 2;
+  }
+}
 
 /// A line of the table: a scope, the part of one that no child covers, or a
 /// part of the kernel that is no scope.
 struct Row {
-  std::string label;
+  /// The branches of the tree, then a printable name.
+  std::string prefix;
+  std::string name;
   /// Null unless the row is a whole scope.
   const rt::ScopeProfile *scope = nullptr;
   rt::ScopeStatus status = rt::ScopeStatus::Ok;
@@ -30,8 +53,10 @@ struct Row {
   std::optional<uint64_t> last;
 };
 
-std::string withPrefix(const std::string &prefix, std::string_view name) {
-  return prefix + elide(printable(name), maxNameWidth - displayWidth(prefix));
+std::string label(const Row &row, const Widths &widths) {
+  constexpr size_t leastNameWidth = 12;
+  size_t room = widths.name - std::min(widths.name, displayWidth(row.prefix));
+  return row.prefix + elide(row.name, std::max(room, leastNameWidth));
 }
 
 /// The scopes as a tree. A parent's children are followed by its own time, so
@@ -54,14 +79,14 @@ std::vector<Row> scopeRows(const rt::KernelProfile &kernel) {
   for (const auto &[node, prefix] : layOutTree(parents)) {
     if (node >= std::ssize(scopes)) {
       const rt::ScopeProfile &owner = scopes[parents[node]];
-      rows.push_back({prefix + "(self)", nullptr, owner.status,
+      rows.push_back({prefix, "(self)", nullptr, owner.status,
                       owner.all.selfCycles, owner.last.selfCycles});
       continue;
     }
     const rt::ScopeProfile &scope = scopes[node];
     // Only a parent's own time can be too short, and that has a row below.
     bool resolved = isParent[node] && scope.status == rt::ScopeStatus::TooShort;
-    rows.push_back({withPrefix(prefix, scope.name), &scope,
+    rows.push_back({prefix, printable(scope.name), &scope,
                     resolved ? rt::ScopeStatus::Ok : scope.status,
                     scope.all.cycles, scope.last.cycles});
   }
@@ -69,11 +94,11 @@ std::vector<Row> scopeRows(const rt::KernelProfile &kernel) {
 }
 
 /// "models/norm.py:12:0" as "norm.py:12". The JSON keeps all of it.
-std::string shortLocation(std::string_view location) {
+std::string shortLocation(std::string_view location, const Widths &widths) {
   location.remove_prefix(location.rfind('/') + 1);
   if (location.ends_with(":0") && std::ranges::count(location, ':') > 1)
     location.remove_suffix(2);
-  return elide(printable(location), maxLocationWidth);
+  return elide(printable(location), widths.location);
 }
 
 std::string formatCycles(double cycles) {
@@ -146,7 +171,7 @@ std::string timeCell(const rt::Profile &profile, const Row &row,
 }
 
 TextTable breakdown(const rt::Profile &profile, const rt::KernelProfile &kernel,
-                    const std::vector<Row> &rows, size_t barWidth) {
+                    const std::vector<Row> &rows, const Widths &widths) {
   TextTable table({{"scope", Left},
                    {"source", Left},
                    {"hits"},
@@ -155,24 +180,23 @@ TextTable breakdown(const rt::Profile &profile, const rt::KernelProfile &kernel,
                    {" all warps", Left},
                    {" critical path", Left},
                    {"µs"}});
-  auto add = [&](const Row &row, size_t width) {
-    table.addRow(
-        {row.label, row.scope ? shortLocation(row.scope->location) : "",
-         row.scope ? countCell(row.scope->all.hits) : "", meanCell(row),
-         spreadCell(row), shareCell(row, row.all, kernel.all.cycles, width),
-         shareCell(row, row.last, kernel.last.cycles, width),
-         timeCell(profile, row)});
+  auto add = [&](const Row &row) {
+    table.addRow({label(row, widths),
+                  row.scope ? shortLocation(row.scope->location, widths) : "",
+                  row.scope ? countCell(row.scope->all.hits) : "",
+                  meanCell(row), spreadCell(row),
+                  shareCell(row, row.all, kernel.all.cycles, widths.bar),
+                  shareCell(row, row.last, kernel.last.cycles, widths.bar),
+                  timeCell(profile, row)});
   };
   for (const Row &row : rows)
-    add(row, barWidth);
-  add({.label = "(probe cost)",
+    add(row);
+  add({.name = "(probe cost)",
        .all = kernel.all.probeCycles,
-       .last = kernel.last.probeCycles},
-      barWidth);
-  add({.label = "(other)",
+       .last = kernel.last.probeCycles});
+  add({.name = "(other)",
        .all = kernel.all.otherCycles,
-       .last = kernel.last.otherCycles},
-      barWidth);
+       .last = kernel.last.otherCycles});
   table.addRule();
   Row total{.all = kernel.all.cycles, .last = kernel.last.cycles};
   table.addRow({"whole warp", "", grouped(kernel.warps),
@@ -183,19 +207,9 @@ TextTable breakdown(const rt::Profile &profile, const rt::KernelProfile &kernel,
   return table;
 }
 
-/// The bars take what room the text leaves.
-std::string renderBreakdown(const rt::Profile &profile,
-                            const rt::KernelProfile &kernel) {
-  std::vector<Row> rows = scopeRows(kernel);
-  size_t widest =
-      indent + breakdown(profile, kernel, rows, maxBarWidth).width();
-  size_t excess = widest - std::min(widest, PageWidth);
-  size_t cut = std::min((excess + 1) / 2, maxBarWidth - minBarWidth);
-  return breakdown(profile, kernel, rows, maxBarWidth - cut).render(indent);
-}
-
-std::string renderCollectives(const rt::Profile &profile,
-                              const rt::KernelProfile &kernel) {
+TextTable collectives(const rt::Profile &profile,
+                      const rt::KernelProfile &kernel,
+                      const std::vector<Row> &rows, const Widths &widths) {
   TextTable table({{"collective", Left},
                    {"kind", Left},
                    {"source", Left},
@@ -203,22 +217,23 @@ std::string renderCollectives(const rt::Profile &profile,
                    {"µs each"},
                    {"µs"},
                    {" of the last block", Left}});
-  for (const Row &row : scopeRows(kernel)) {
+  for (const Row &row : rows) {
     std::string share =
-        shareCell(row, row.last, kernel.last.cycles, maxBarWidth);
+        shareCell(row, row.last, kernel.last.cycles, widths.bar);
     if (!row.scope) {
-      table.addRow({row.label, "", "", "", "", timeCell(profile, row), share});
+      table.addRow(
+          {label(row, widths), "", "", "", "", timeCell(profile, row), share});
       continue;
     }
     std::optional<uint64_t> count = row.scope->last.hits;
-    table.addRow({row.label, elide(printable(row.scope->kind), 16),
-                  shortLocation(row.scope->location), countCell(count),
+    table.addRow({label(row, widths), elide(printable(row.scope->kind), 16),
+                  shortLocation(row.scope->location, widths), countCell(count),
                   row.status == rt::ScopeStatus::TooShort
                       ? "too short"
                       : timeCell(profile, row, count.value_or(0)),
                   timeCell(profile, row), share});
   }
-  return table.render(indent);
+  return table;
 }
 
 std::string kernelHeading(const rt::KernelProfile &kernel) {
@@ -258,8 +273,11 @@ std::string renderKernel(const rt::Profile &profile,
     return text + paragraph("No warp recorded anything.", indent);
 
   text += "\n";
-  text += gridOnly ? renderCollectives(profile, kernel)
-                   : renderBreakdown(profile, kernel);
+  std::vector<Row> rows = scopeRows(kernel);
+  text += renderToFit([&](const Widths &widths) {
+    return gridOnly ? collectives(profile, kernel, rows, widths)
+                    : breakdown(profile, kernel, rows, widths);
+  });
   text += "\n";
   for (const std::string &note : notes(profile, kernel))
     text += paragraph(note, indent);

@@ -1,0 +1,3 @@
+opclock_unit_test(ReportTests
+  SOURCES RunOptionsTest.cpp TableTest.cpp
+  LIBRARIES OpclockToolSupport)

@@ -99,6 +99,9 @@ struct KernelAudit {
   std::vector<ScopeAudit> scopes;
   std::vector<Escape> escapes;
   std::vector<Problem> problems;
+  /// A clock read is inlined through more than one helper. In unrolled code the
+  /// line table then gives it the line of the read before.
+  bool nestedReads = false;
 
   int work() const;
   double escapedPercent() const;

@@ -39,6 +39,8 @@ struct Instruction {
   std::vector<std::string> operands;
   /// The line in the kernel's own body, past all inlining; 0 if unknown.
   int line = 0;
+  /// How many inlined calls lie between that line and the instruction.
+  int inlineDepth = 0;
   OpClass opClass = OpClass::Compute;
   RegisterSet reads;
   RegisterSet writes;
