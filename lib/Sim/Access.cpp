@@ -1,0 +1,254 @@
+// Loads, stores and atomics: checks each lane's address, moves the data, and
+// asks the caches how long that takes.
+#include "Combine.h"
+#include "Launch.h"
+
+#include <cmath>
+#include <cstring>
+
+namespace opclock::sim {
+
+/// Where one warp's access goes.
+struct Launch::Footprint {
+  std::array<std::byte *, WarpSize> pointers;
+  std::array<LineAccess, WarpSize> lines;
+  unsigned numLines = 0;
+  uint32_t sharedLanes = 0, localLanes = 0;
+
+  void touch(uint64_t physical) {
+    const uint64_t line = physical / LineBytes;
+    // Neighbouring lanes mostly share a line, so search from the newest.
+    unsigned after = numLines;
+    while (after != 0 && lines[after - 1].line != line)
+      --after;
+    if (after == 0) {
+      lines[numLines] = {line, 0};
+      after = ++numLines;
+    }
+    lines[after - 1].sectors |= 1U << (physical % LineBytes / SectorBytes);
+  }
+};
+
+void Launch::badAccess(const Warp &warp, const Instruction &in, unsigned lane,
+                       Space space, uint64_t address) const {
+  const unsigned size = in.type.bytes * in.count;
+  const auto within = [&](const char *memory, size_t bytes) {
+    return fmt::format("offset {} in {} bytes of {} memory",
+                       static_cast<int64_t>(address), bytes, memory);
+  };
+  const std::string place =
+      space == Space::Shared  ? within("shared", warp.block->shared.size())
+      : space == Space::Local ? within("local", kernel.localBytes)
+      : space == Space::Param
+          ? within("read-only parameter", kernel.parameterBytes)
+          : gpu.memory.describe(address);
+  const bool aligned = address % size == 0;
+  fault(aligned ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_MISALIGNED_ADDRESS,
+        warp, 1U << lane, in.line,
+        fmt::format("{} {} of {} bytes at {}",
+                    aligned ? "out-of-bounds" : "misaligned",
+                    in.opcode == Opcode::Load    ? "load"
+                    : in.opcode == Opcode::Store ? "store"
+                                                 : "atomic",
+                    size, place));
+}
+
+/// The space of a generic address, which it makes an address in that space.
+static Space resolveGeneric(uint64_t &address) {
+  const uint64_t window = address & ~WindowMask;
+  if (window >= FirstGlobalWindow || window == 0)
+    return Space::Global;
+  address -= window;
+  return window == SharedWindow  ? Space::Shared
+         : window == LocalWindow ? Space::Local
+                                 : Space::Param;
+}
+
+void Launch::locate(Warp &warp, const Instruction &in, uint32_t lanes,
+                    Footprint &footprint) {
+  const unsigned size = in.type.bytes * in.count;
+  forEachLane(lanes, [&](unsigned lane) {
+    uint64_t address = laneOf(warp, in.operands[0], lane) + in.offset;
+    if (!in.operands[0].wide)
+      address = static_cast<uint32_t>(address);
+    const Space space =
+        in.space == Space::Generic ? resolveGeneric(address) : in.space;
+    const auto within = [&](std::byte *base, uint64_t bytes) {
+      return address < bytes && size <= bytes - address ? base + address
+                                                        : nullptr;
+    };
+    std::byte *pointer = nullptr;
+    if (space == Space::Global) {
+      if (const Allocation *allocation = gpu.memory.find(address, size)) {
+        pointer = allocation->bytes.get() + (address & WindowMask);
+        footprint.touch(allocation->physical + (address & WindowMask));
+      }
+    } else if (space == Space::Shared) {
+      address -= device.sharedReserved;
+      pointer = within(warp.block->shared.data(), warp.block->shared.size());
+      footprint.sharedLanes |= 1U << lane;
+    } else if (space == Space::Local) {
+      pointer = within(warp.local.data() + (size_t{lane} * kernel.localBytes),
+                       kernel.localBytes);
+      footprint.localLanes |= 1U << lane;
+    } else if (in.opcode == Opcode::Load) {
+      pointer = within(config.parameters.data(), config.parameters.size());
+    }
+    if (!pointer || (address & (size - 1)) != 0)
+      badAccess(warp, in, lane, space, address);
+    footprint.pointers[lane] = pointer;
+  });
+}
+
+template <typename T>
+static T addFloats(T a, T b, bool inGlobalMemory) {
+  if constexpr (sizeof(T) == 8) {
+    return std::bit_cast<T>(std::bit_cast<double>(a) +
+                            std::bit_cast<double>(b));
+  } else {
+    // PTX flushes the subnormals of f32 atomics on global memory.
+    const auto flush = [&](float x) {
+      return inGlobalMemory && std::fpclassify(x) == FP_SUBNORMAL
+                 ? std::copysign(0.0F, x)
+                 : x;
+    };
+    return std::bit_cast<uint32_t>(
+        flush(flush(std::bit_cast<float>(uint32_t{a})) +
+              flush(std::bit_cast<float>(uint32_t{b}))));
+  }
+}
+
+/// `T` is the unsigned type of one element.
+template <typename T>
+void Launch::transfer(Warp &warp, const Instruction &in, uint32_t lanes,
+                      const Footprint &footprint) {
+  using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  const bool isSigned = in.type.kind == Type::Signed;
+  const auto extend = [&](T value) {
+    return isSigned ? Word(std::make_signed_t<T>(value)) : Word(value);
+  };
+  bool changed = false;
+  for (unsigned element = 0; element < in.count; ++element) {
+    const auto get = [&](unsigned lane) {
+      T value;
+      std::memcpy(&value, footprint.pointers[lane] + (element * sizeof(T)),
+                  sizeof(T));
+      return value;
+    };
+    const auto set = [&](unsigned lane, T value) {
+      changed |= get(lane) != value;
+      std::memcpy(footprint.pointers[lane] + (element * sizeof(T)), &value,
+                  sizeof(T));
+    };
+    Word *results = warp.lanesOf<Word>(in.results[element]);
+    const Word *values = lanesOf<Word>(warp, in.operands[1 + element]);
+    if (in.opcode == Opcode::Load) {
+      forEachLane(lanes,
+                  [&](unsigned lane) { results[lane] = extend(get(lane)); });
+    } else if (in.opcode == Opcode::Store) {
+      forEachLane(lanes, [&](unsigned lane) { set(lane, values[lane]); });
+    } else {
+      forEachLane(lanes, [&](unsigned lane) {
+        const T old = get(lane);
+        set(lane, in.type.isFloat()
+                      ? addFloats<T>(old, values[lane],
+                                     !(footprint.sharedLanes >> lane & 1))
+                      : combine<T>(in.mode, isSigned, old, values[lane],
+                                   laneOf(warp, in.operands[2], lane)));
+        if (in.numResults != 0)
+          results[lane] = extend(old);
+      });
+    }
+  }
+  epoch += changed;
+}
+
+/// The passes that a shared access needs: the most words wanted of one bank.
+static unsigned countPasses(std::span<std::byte *const> pointers,
+                            uint32_t lanes, const std::byte *base,
+                            unsigned size) {
+  const unsigned shift = std::countr_zero(std::max(size, 4U));
+  std::array<std::array<uint32_t, WarpSize>, WarpSize> wanted;
+  std::array<uint8_t, WarpSize> counts = {};
+  uint8_t passes = 1;
+  forEachLane(lanes, [&](unsigned lane) {
+    const uint32_t word = (pointers[lane] - base) >> shift;
+    const unsigned bank = word & ((LineBytes >> shift) - 1);
+    auto *const last = wanted[bank].data() + counts[bank];
+    if (std::find(wanted[bank].data(), last, word) != last)
+      return;
+    *last = word;
+    passes = std::max(passes, ++counts[bank]);
+  });
+  return passes;
+}
+
+static unsigned mostOnOneAddress(std::span<std::byte *const> pointers,
+                                 uint32_t lanes) {
+  int most = 1;
+  while (std::popcount(lanes) > most) {
+    const std::byte *first = pointers[std::countr_zero(lanes)];
+    uint32_t same = 0;
+    forEachLane(lanes, [&](unsigned lane) {
+      same |= uint32_t{pointers[lane] == first} << lane;
+    });
+    most = std::max(most, std::popcount(same));
+    lanes &= ~same;
+  }
+  return most;
+}
+
+uint64_t Launch::timeAccess(Warp &warp, const Instruction &in, uint32_t lanes,
+                            const Footprint &footprint, uint64_t time) {
+  Caches &caches = gpu.caches;
+  const Request request{warp.block->sm, now, time};
+  const unsigned size = in.type.bytes * in.count;
+  const bool isAtomic = in.opcode == Opcode::Atomic;
+  const unsigned repeats =
+      isAtomic ? mostOnOneAddress(footprint.pointers, lanes) : 1;
+  uint64_t done = time;
+  if (footprint.sharedLanes != 0) {
+    const unsigned passes =
+        std::max(repeats, countPasses(footprint.pointers, footprint.sharedLanes,
+                                      warp.block->shared.data(), size));
+    done = caches.onChip(
+        request, isAtomic ? device.sharedAtomic : device.shared, passes);
+  }
+  // Local memory is taken to stay in L1.
+  if (footprint.localLanes != 0)
+    done = std::max(done, caches.onChip(request, device.l1, (size + 3) / 4));
+  if (footprint.numLines != 0) {
+    const std::span lines(footprint.lines.data(), footprint.numLines);
+    done = std::max(done,
+                    isAtomic ? caches.atomic(request, lines, repeats)
+                    : in.opcode == Opcode::Store
+                        ? caches.store(request, lines)
+                        : caches.load(request, lines, in.mode != Mode::SkipL1));
+    warp.memoryDoneAt = std::max(warp.memoryDoneAt, done);
+  }
+  return done;
+}
+
+uint64_t Launch::access(Warp &warp, const Instruction &in, uint32_t lanes,
+                        uint64_t time) {
+  Footprint footprint;
+  locate(warp, in, lanes, footprint);
+  switch (in.type.bytes) {
+  case 1:
+    transfer<uint8_t>(warp, in, lanes, footprint);
+    break;
+  case 2:
+    transfer<uint16_t>(warp, in, lanes, footprint);
+    break;
+  case 4:
+    transfer<uint32_t>(warp, in, lanes, footprint);
+    break;
+  default:
+    transfer<uint64_t>(warp, in, lanes, footprint);
+  }
+  if (in.mode == Mode::Parameter)
+    return time + in.cost.latency;
+  return timeAccess(warp, in, lanes, footprint, time);
+}
+
+} // namespace opclock::sim

@@ -1,0 +1,105 @@
+#include "Caches.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace opclock::sim {
+
+double Caches::Pipe::serve(Request request, double cycles) {
+  // Booking from `now` keeps a warp that ran ahead from blocking the pipe for
+  // those behind it.
+  const double start = std::max(freeAt, static_cast<double>(request.now));
+  freeAt = start + cycles;
+  return std::max(start - static_cast<double>(request.issue), 0.0) + cycles;
+}
+
+unsigned Caches::Tag::claim(LineAccess access, uint32_t currentGeneration) {
+  if (line != access.line || generation != currentGeneration)
+    *this = {.line = access.line, .generation = currentGeneration};
+  const unsigned missing = access.sectors & ~sectors;
+  sectors |= access.sectors;
+  return missing;
+}
+
+Caches::Caches(const Device &device)
+    : device(device), sms(device.sms), l2(device.l2Bytes / LineBytes) {}
+
+static double bytesIn(unsigned sectors) {
+  return std::popcount(sectors) * SectorBytes;
+}
+
+uint64_t Caches::throughL2(Request request, LineAccess access, bool write) {
+  const double bytes = bytesIn(access.sectors);
+  double wait = std::max(
+      sms[request.sm].port.serve(request, bytes / device.smBytesPerCycle),
+      l2Bandwidth.serve(request, bytes / device.l2BytesPerCycle));
+  Tag &tag = l2[access.line % l2.size()];
+  if (const unsigned missing = tag.claim(access, 0)) {
+    // A write pays now for its later write-back, but doesn't wait for it.
+    const double queued =
+        dram.serve(request, bytesIn(missing) / device.dramBytesPerCycle);
+    if (!write) {
+      wait = std::max(wait, queued);
+      tag.filledAt = request.issue + device.dram + static_cast<uint64_t>(wait);
+    }
+  }
+  const uint64_t done = request.issue + device.l2 + static_cast<uint64_t>(wait);
+  return write ? done : std::max(done, tag.filledAt);
+}
+
+uint64_t Caches::load(Request request, std::span<const LineAccess> lines,
+                      bool useL1) {
+  uint64_t done = onChip(request, device.l1, lines.size());
+  Sm &sm = sms[request.sm];
+  if (sm.l1.empty())
+    sm.l1.resize(device.l1Bytes / LineBytes);
+  for (const LineAccess access : lines) {
+    if (!useL1) {
+      done = std::max(done, throughL2(request, access, false));
+      continue;
+    }
+    Tag &tag = sm.l1[access.line % sm.l1.size()];
+    if (const uint8_t missing = tag.claim(access, sm.generation))
+      tag.filledAt = throughL2(request, {access.line, missing}, false);
+    done = std::max(done, tag.filledAt);
+  }
+  return done;
+}
+
+uint64_t Caches::store(Request request, std::span<const LineAccess> lines) {
+  uint64_t done = onChip(request, device.l1, lines.size());
+  for (const LineAccess access : lines)
+    done = std::max(done, throughL2(request, access, true));
+  return done;
+}
+
+uint64_t Caches::atomic(Request request, std::span<const LineAccess> lines,
+                        unsigned repeats) {
+  uint64_t done = 0;
+  for (const LineAccess access : lines) {
+    const double turn = atomicUnits[access.line % atomicUnits.size()].serve(
+        request, repeats * device.atomicInterval);
+    done =
+        std::max(done, throughL2(request, access, false) +
+                           static_cast<uint64_t>(turn) - device.atomicInterval);
+  }
+  return done + device.atomic - device.l2;
+}
+
+uint64_t Caches::onChip(Request request, unsigned latency, unsigned passes) {
+  const double served = sms[request.sm].banks.serve(request, passes);
+  return request.issue + latency + static_cast<uint64_t>(served) - 1;
+}
+
+void Caches::setCached(uint64_t physical, uint64_t size, bool cached) {
+  const uint64_t end = alignUp(physical + size, LineBytes) / LineBytes;
+  for (uint64_t line = physical / LineBytes; line < end; ++line) {
+    Tag &tag = l2[line % l2.size()];
+    if (cached)
+      tag = {.line = line, .sectors = 0xf};
+    else if (tag.line == line)
+      tag = {};
+  }
+}
+
+} // namespace opclock::sim

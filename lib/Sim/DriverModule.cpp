@@ -1,0 +1,218 @@
+// The driver API: modules and their functions.
+#include "Driver.h"
+
+#include <cstdio>
+#include <cstring>
+
+using namespace opclock::sim;
+
+static void initialise(Memory &memory, const ptx::Variable &variable,
+                       const Globals &globals) {
+  std::byte *bytes = memory.bytes(globals.at(variable.name), variable.bytes);
+  std::memset(bytes, 0, variable.bytes);
+  for (const ptx::Operand &operand : variable.initial) {
+    uint64_t bits = operand.bitsAs(variable.type);
+    if (operand.kind == ptx::Operand::Name) {
+      const auto it = globals.find(operand.name);
+      if (it == globals.end())
+        failPtx(variable.line, "'{}' is not a global variable", operand.name);
+      bits += it->second;
+    }
+    std::memcpy(bytes, &bits, variable.type.bytes);
+    bytes += variable.type.bytes;
+  }
+}
+
+static void unload(Context &context, const Module &module) {
+  for (const auto &[name, address] : module.globals)
+    context.gpu.memory.free(address);
+  for (const auto &[name, function] : module.functions)
+    context.functions.remove(function);
+}
+
+static void load(Context &context, const ptx::Module &source, Module &module) {
+  Gpu &gpu = context.gpu;
+  std::vector<const ptx::Variable *> defined;
+  for (const ptx::Variable &variable : source.variables) {
+    if (variable.external || variable.space == Space::Shared)
+      continue;
+    if (module.globals.contains(variable.name))
+      failPtx(variable.line, "'{}' is defined twice", variable.name);
+    const uint64_t address =
+        gpu.memory.allocate(std::max<uint64_t>(variable.bytes, 1));
+    module.globals[variable.name] = address;
+    defined.push_back(&variable);
+  }
+  for (const ptx::Variable *variable : defined)
+    initialise(gpu.memory, *variable, module.globals);
+
+  for (const auto &[name, function] : source.functions) {
+    if (!function.isKernel)
+      continue;
+    const auto kernel = std::make_shared<const Kernel>(
+        Builder::build(source, function, module.globals, gpu.device));
+    module.functions[name] = context.functions.add(
+        newHandle(), {kernel, gpu.device.sharedPerBlock - kernel->sharedBytes});
+  }
+}
+
+static CUmodule loadImage(Context &context, const char *image) {
+  // The magic numbers of a cubin and a fatbin.
+  if (std::strncmp(image, "\177ELF", 4) == 0 ||
+      std::strncmp(image, "\x50\xED\x55\xBA", 4) == 0)
+    fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "the simulator runs only PTX");
+  const ptx::Module source = ptx::parse(image);
+  const Device &device = context.gpu.device;
+  if (const unsigned own = (device.major * 10) + device.minor;
+      source.target > own)
+    fail(CUDA_ERROR_INVALID_PTX, "it is for sm_{}, and the device is sm_{}",
+         source.target, own);
+  Module module;
+  try {
+    load(context, source, module);
+  } catch (...) {
+    unload(context, module);
+    throw;
+  }
+  return context.modules.add(newHandle(), std::move(module));
+}
+
+namespace {
+
+/// One of the JIT's logs: a buffer, and its size held in place of a pointer.
+struct Log {
+  char *buffer = nullptr;
+  void **size = nullptr;
+
+  void write(const char *text) const {
+    if (!buffer || !size || !*size)
+      return;
+    std::snprintf(buffer, reinterpret_cast<uintptr_t>(*size) & UINT32_MAX, "%s",
+                  text);
+    *size = reinterpret_cast<void *>(std::strlen(buffer));
+  }
+};
+
+} // namespace
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
+                            unsigned numOptions, CUjit_option *options,
+                            void **values) {
+  return withContext([&](Context &context) {
+    Log information, errors;
+    for (unsigned i = 0; i < numOptions; ++i) {
+      const CUjit_option option = (&required(options))[i];
+      void **value = &required(values) + i;
+      if (option == CU_JIT_INFO_LOG_BUFFER)
+        information.buffer = static_cast<char *>(*value);
+      else if (option == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES)
+        information.size = value;
+      else if (option == CU_JIT_ERROR_LOG_BUFFER)
+        errors.buffer = static_cast<char *>(*value);
+      else if (option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+        errors.size = value;
+    }
+    information.write("");
+    CUmodule &result = required(module);
+    try {
+      result = loadImage(context, &required(static_cast<const char *>(image)));
+    } catch (const Failure &failure) {
+      errors.write(failure.what());
+      throw;
+    }
+    errors.write("");
+  });
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return withContext([&](Context &context) {
+    unload(context, context.modules[module]);
+    context.modules.remove(module);
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
+                             const char *name) {
+  return withContext([&](Context &context) {
+    const auto &functions = context.modules[module].functions;
+    const auto it = functions.find(&required(name));
+    if (it == functions.end())
+      fail(CUDA_ERROR_NOT_FOUND, "the module has no kernel '{}'", name);
+    required(function) = it->second;
+  });
+}
+
+static unsigned attributeOf(const Function &function, const Device &device,
+                            CUfunction_attribute attribute) {
+  const Kernel &kernel = *function.kernel;
+  switch (attribute) {
+  case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+    return kernel.maxThreads;
+  case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
+    return kernel.sharedBytes;
+  case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+    return kernel.localBytes;
+  case CU_FUNC_ATTRIBUTE_NUM_REGS:
+    return kernel.registers;
+  case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+  case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
+    return (device.major * 10) + device.minor;
+  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+    return function.maxDynamicShared;
+  default:
+    if (attribute < 0 || attribute >= CU_FUNC_ATTRIBUTE_MAX)
+      fail(CUDA_ERROR_INVALID_VALUE, "there is no function attribute {}",
+           static_cast<int>(attribute));
+    return 0;
+  }
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute,
+                            CUfunction function) {
+  return withContext([&](Context &context) {
+    required(value) = static_cast<int>(attributeOf(
+        context.functions[function], context.gpu.device, attribute));
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute,
+                            int value) {
+  return withContext([&](Context &context) {
+    Function &function = context.functions[handle];
+    // Only a hint, on a GPU too.
+    if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+      return;
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+      fail(CUDA_ERROR_INVALID_VALUE, "function attribute {} can't be set",
+           static_cast<int>(attribute));
+    const unsigned most =
+        context.gpu.device.sharedPerBlockOptIn - function.kernel->sharedBytes;
+    if (static_cast<unsigned>(value) > most)
+      fail(CUDA_ERROR_INVALID_VALUE,
+           "kernel '{}' can have up to {} bytes of dynamic shared memory, not "
+           "{}",
+           function.kernel->name, most, value);
+    function.maxDynamicShared = value;
+  });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks,
+                                                     CUfunction handle,
+                                                     int threads,
+                                                     size_t dynamicShared) {
+  return withContext([&](Context &context) {
+    const Function &function = context.functions[handle];
+    const Kernel &kernel = *function.kernel;
+    if (threads <= 0)
+      fail(CUDA_ERROR_INVALID_VALUE, "a block needs at least one thread");
+    required(blocks) = dynamicShared > function.maxDynamicShared
+                           ? 0
+                           : static_cast<int>(context.gpu.device.occupancy(
+                                 threads, kernel.registers,
+                                 kernel.sharedBytes + dynamicShared));
+  });
+}

@@ -1,0 +1,231 @@
+// Runs one warp's instructions, in order, and keeps its time.
+#include "Launch.h"
+
+#include <algorithm>
+#include <cfenv>
+
+namespace opclock::sim {
+
+/// How many cycles a warp may get ahead of the slowest. More is faster, as the
+/// warp's registers stay in the host's cache; less shares issue slots better.
+constexpr uint64_t RunAhead = 256;
+
+void Launch::execute(Warp &warp) {
+  const Instruction *code = kernel.code.data();
+  const uint64_t horizon = now + RunAhead;
+  while (true) {
+    if (warp.pc >= warp.switchAt && !warp.choosePath())
+      return suspend(warp);
+    const Instruction &in = code[warp.pc];
+
+    uint64_t time = warp.whenReady(in.guard);
+    for (const Value operand : in.operands)
+      time = std::max(time, warp.whenReady(operand));
+    if (in.cost.slots != 0) {
+      time = std::max(time, warp.time);
+      if (time > horizon || (in.ordered && !queue.empty() &&
+                             time > std::max(now, queue.front().time)))
+        return enqueue(warp, time);
+      for (unsigned slot = 0; slot < in.cost.slots; ++slot)
+        time = warp.scheduler->take(time) + 1;
+      warp.time = time;
+      time -= in.cost.slots;
+    }
+
+    uint32_t lanes = warp.active;
+    if (in.guard.isRegister) {
+      const uint32_t holds = trueLanes(lanesOf(warp, in.guard));
+      lanes &= in.guardNegated ? ~holds : holds;
+      if (lanes == 0 && in.opcode != Opcode::Branch) {
+        for (unsigned i = 0; i < in.numResults; ++i)
+          if (in.freshResults >> i & 1)
+            warp.readyAt[in.results[i].index] = 0;
+        ++warp.pc;
+        continue;
+      }
+    }
+
+    uint64_t ready = time + in.cost.latency;
+    switch (in.opcode) {
+    case Opcode::Compute:
+      compute(warp, in, lanes);
+      break;
+    case Opcode::ReadSpecial:
+      readSpecial(warp, in, lanes, time);
+      break;
+    case Opcode::Load:
+    case Opcode::Store:
+    case Opcode::Atomic:
+      ready = access(warp, in, lanes, time);
+      break;
+    case Opcode::Fence:
+      fence(warp, in);
+      break;
+    case Opcode::Shuffle:
+    case Opcode::Vote:
+    case Opcode::Match:
+    case Opcode::Redux:
+    case Opcode::WarpSync:
+      if (!gatherLanes(warp, in))
+        continue;
+      collective(warp, in);
+      break;
+    case Opcode::ActiveMask: {
+      Row row;
+      row.lanes.fill(lanes);
+      warp.write(in.results[0], &row, lanes);
+      break;
+    }
+    case Opcode::Barrier:
+      reachBarrier(warp, in);
+      continue;
+    case Opcode::Sleep:
+      sleep(warp, in, lanes);
+      break;
+    case Opcode::Nothing:
+      break;
+    case Opcode::Trap:
+      if (in.mode == Mode::Assertion)
+        fault(CUDA_ERROR_ASSERT, warp, lanes, in.line, "an assertion failed");
+      fault(CUDA_ERROR_LAUNCH_FAILED, warp, lanes, in.line, "trap");
+    case Opcode::Branch:
+      if (in.cost.slots != 0)
+        warp.time = time + device.branch;
+      warp.branch(lanes, in.target);
+      continue;
+    case Opcode::EnterLoop:
+      warp.loopTurns[in.target] = {};
+      break;
+    case Opcode::RepeatLoop:
+      watchLoop(warp, in.target);
+      warp.pc = kernel.loops[in.target].first;
+      break;
+    case Opcode::Exit:
+      warp.exitLanes();
+      ++epoch;
+      continue;
+    }
+
+    // Lanes that weren't written may still be waiting for an earlier value.
+    const unsigned replaced = lanes == warp.live ? ~0U : in.freshResults;
+    for (unsigned i = 0; i < in.numResults; ++i) {
+      uint64_t &readyAt = warp.readyAt[in.results[i].index];
+      readyAt = replaced >> i & 1 ? ready : std::max(readyAt, ready);
+    }
+    ++warp.pc;
+  }
+}
+
+void Launch::compute(Warp &warp, const Instruction &in, uint32_t lanes) {
+  if (in.mode != Mode::None)
+    std::fesetround(in.mode == Mode::TowardZero ? FE_TOWARDZERO
+                    : in.mode == Mode::Downward ? FE_DOWNWARD
+                                                : FE_UPWARD);
+  std::array<Row, 2> scratch;
+  const bool whole = lanes == warp.live;
+  in.function(whole ? warp.lanesOf<Row>(in.results[0]) : scratch.data(),
+              lanesOf(warp, in.operands[0]), lanesOf(warp, in.operands[1]),
+              lanesOf(warp, in.operands[2]), lanesOf(warp, in.operands[3]));
+  if (!whole)
+    warp.write(in.results[0], scratch.data(), lanes);
+  if (in.mode != Mode::None)
+    std::fesetround(FE_TONEAREST);
+}
+
+uint64_t Launch::uniformSpecial(const Warp &warp, const Instruction &in,
+                                uint64_t time) const {
+  const uint64_t sm = warp.block->sm;
+  switch (in.special) {
+  case Special::BlockIndex:
+    return warp.block->index[in.count];
+  case Special::BlockSize:
+    return config.block[in.count];
+  case Special::GridSize:
+    return config.grid[in.count];
+  case Special::WarpSlot:
+    return warp.slot;
+  case Special::WarpSlots:
+    return device.warpsPerSm;
+  case Special::Sm:
+    return sm;
+  case Special::Sms:
+    return device.sms;
+  case Special::GridId:
+    return gpu.launches;
+  case Special::DynamicShared:
+    return config.dynamicShared;
+  case Special::GridWorkspace:
+    return config.gridWorkspace;
+  case Special::Clock:
+    // Far apart, so that comparing two SMs' clocks gives plain nonsense.
+    return config.clock ? *config.clock + sm + (time - start)
+                        : (sm * 7'654'321) + time;
+  default: {
+    // The real timer counts from 1970, and so doesn't fit in a double.
+    constexpr uint64_t Origin = 1'700'000'000'000'000'000;
+    const auto elapsed = static_cast<uint64_t>(device.nanoseconds(time));
+    return Origin + elapsed - (elapsed % device.timerStepNs);
+  }
+  }
+}
+
+static uint32_t laneSpecial(Special special, unsigned lane) {
+  const uint32_t own = 1U << lane, below = own - 1;
+  switch (special) {
+  case Special::LanesEqual:
+    return own;
+  case Special::LanesBelow:
+    return below;
+  case Special::LanesUpTo:
+    return below | own;
+  case Special::LanesAbove:
+    return ~(below | own);
+  case Special::LanesFrom:
+    return ~below;
+  default:
+    return lane;
+  }
+}
+
+void Launch::readSpecial(Warp &warp, const Instruction &in, uint32_t lanes,
+                         uint64_t time) {
+  std::array<uint64_t, WarpSize> values;
+  if (in.special == Special::ThreadIndex) {
+    std::ranges::copy(threadIndices[warp.index][in.count].lanes,
+                      values.begin());
+  } else if (in.special >= Special::Lane && in.special <= Special::LanesFrom) {
+    for (unsigned lane = 0; lane < WarpSize; ++lane)
+      values[lane] = laneSpecial(in.special, lane);
+  } else {
+    values.fill(uniformSpecial(warp, in, time) >> in.offset);
+  }
+  if (in.results[0].wide)
+    return warp.write(in.results[0], values.data(), lanes);
+  Row narrow;
+  std::ranges::copy(values, narrow.lanes.begin());
+  warp.write(in.results[0], &narrow, lanes);
+}
+
+void Launch::fence(Warp &warp, const Instruction &in) {
+  if (in.mode == Mode::Block) {
+    warp.time += device.blockFence;
+    return;
+  }
+  if (in.mode != Mode::Acquire)
+    warp.time = std::max(warp.time, warp.memoryDoneAt) + device.fence;
+  gpu.caches.invalidateL1(warp.block->sm);
+}
+
+void Launch::sleep(Warp &warp, const Instruction &in, uint32_t lanes) {
+  // PTX limits one sleep to a millisecond.
+  constexpr uint32_t Longest = 1'000'000;
+  const uint32_t *wanted = lanesOf(warp, in.operands[0]);
+  uint64_t nanoseconds = 0;
+  forEachLane(lanes, [&](unsigned lane) {
+    nanoseconds =
+        std::max<uint64_t>(nanoseconds, std::min(wanted[lane], Longest));
+  });
+  warp.time += nanoseconds * device.clockKHz / 1'000'000;
+}
+
+} // namespace opclock::sim

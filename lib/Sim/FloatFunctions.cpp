@@ -1,0 +1,272 @@
+// What PTX's floating-point instructions and conversions compute. Approximate
+// instructions give the host's accurate answer.
+#include "Lanes.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace opclock::sim {
+namespace {
+
+using Name = std::string_view;
+
+/// The GPU's f32 arithmetic gives one NaN, whatever went in.
+float canonical(float x) {
+  return std::isnan(x) ? std::bit_cast<float>(0x7fffffffU) : x;
+}
+double canonical(double x) { return x; }
+
+/// As fmin and fmax, but -0 is below +0.
+template <typename T, bool Max>
+[[gnu::always_inline]] inline T extreme(T a, T b) {
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  const Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
+  const T tie = std::bit_cast<T>(Max ? x & y : x | y);
+  const T other = (Max ? a > b : a < b) || std::isnan(b) ? a : b;
+  return canonical(a == b ? tie : other);
+}
+
+template <typename T>
+LaneFunction arithmetic(Name name) {
+  if (name == "add")
+    return lanewise([](T a, T b) { return canonical(a + b); });
+  if (name == "sub")
+    return lanewise([](T a, T b) { return canonical(a - b); });
+  if (name == "mul")
+    return lanewise([](T a, T b) { return canonical(a * b); });
+  if (name == "div")
+    return lanewiseAvx2([](T a, T b) { return canonical(a / b); });
+  if (name == "fma" || name == "mad")
+    return lanewiseAvx2(
+        [](T a, T b, T c) { return canonical(std::fma(a, b, c)); });
+  if (name == "neg")
+    return lanewise([](T a) { return -a; });
+  if (name == "abs")
+    return lanewise([](T a) { return std::fabs(a); });
+  if (name == "copysign")
+    return lanewise([](T sign, T a) { return std::copysign(a, sign); });
+  if (name == "min")
+    return lanewiseAvx2([](T a, T b) { return extreme<T, false>(a, b); });
+  if (name == "max")
+    return lanewiseAvx2([](T a, T b) { return extreme<T, true>(a, b); });
+  if (name == "min.NaN")
+    return lanewiseAvx2([](T a, T b) {
+      return std::isunordered(a, b) ? canonical(a + b)
+                                    : extreme<T, false>(a, b);
+    });
+  if (name == "max.NaN")
+    return lanewiseAvx2([](T a, T b) {
+      return std::isunordered(a, b) ? canonical(a + b) : extreme<T, true>(a, b);
+    });
+  if (name == "rcp")
+    return lanewise([](T a) { return canonical(1 / a); });
+  if (name == "sqrt")
+    return lanewise([](T a) { return canonical(std::sqrt(a)); });
+  if (name == "rsqrt")
+    return lanewise([](T a) {
+      return canonical(T(1 / std::sqrt(static_cast<double>(a))));
+    });
+  return nullptr;
+}
+
+/// The steps that an instruction's modifiers add.
+template <typename T>
+LaneFunction adjustment(Name name) {
+  if (name == "ftz")
+    return lanewise([](T a) {
+      return std::fabs(a) < std::numeric_limits<T>::min()
+                 ? std::copysign(T(0), a)
+                 : a;
+    });
+  if (name == "sat")
+    return lanewise([](T a) { return a > 0 ? std::min(a, T(1)) : T(0); });
+  if (name == "rni")
+    return lanewiseAvx2([](T a) { return canonical(std::nearbyint(a)); });
+  if (name == "rzi")
+    return lanewiseAvx2([](T a) { return canonical(std::trunc(a)); });
+  if (name == "rmi")
+    return lanewiseAvx2([](T a) { return canonical(std::floor(a)); });
+  if (name == "rpi")
+    return lanewiseAvx2([](T a) { return canonical(std::ceil(a)); });
+  return nullptr;
+}
+
+template <typename T>
+LaneFunction test(Name name) {
+  if (name == "eq")
+    return lanewise([](T a, T b) { return a == b; });
+  if (name == "ne")
+    return lanewise([](T a, T b) { return a < b || a > b; });
+  if (name == "lt")
+    return lanewise([](T a, T b) { return a < b; });
+  if (name == "le")
+    return lanewise([](T a, T b) { return a <= b; });
+  if (name == "gt")
+    return lanewise([](T a, T b) { return a > b; });
+  if (name == "ge")
+    return lanewise([](T a, T b) { return a >= b; });
+  if (name == "equ")
+    return lanewise([](T a, T b) { return !(a < b || a > b); });
+  if (name == "neu")
+    return lanewise([](T a, T b) { return a != b; });
+  if (name == "ltu")
+    return lanewise([](T a, T b) { return !(a >= b); });
+  if (name == "leu")
+    return lanewise([](T a, T b) { return !(a > b); });
+  if (name == "gtu")
+    return lanewise([](T a, T b) { return !(a <= b); });
+  if (name == "geu")
+    return lanewise([](T a, T b) { return !(a < b); });
+  if (name == "num")
+    return lanewise([](T a, T b) { return !std::isunordered(a, b); });
+  if (name == "nan")
+    return lanewise([](T a, T b) { return std::isunordered(a, b); });
+  if (name == "testp.finite")
+    return lanewise([](T a) { return std::isfinite(a); });
+  if (name == "testp.infinite")
+    return lanewise([](T a) { return std::isinf(a); });
+  if (name == "testp.number")
+    return lanewise([](T a) { return !std::isnan(a); });
+  if (name == "testp.notanumber")
+    return lanewise([](T a) { return std::isnan(a); });
+  // PTX counts zeros as normal.
+  if (name == "testp.normal")
+    return lanewise([](T a) { return std::isnormal(a) || a == 0; });
+  if (name == "testp.subnormal")
+    return lanewise([](T a) { return std::fpclassify(a) == FP_SUBNORMAL; });
+  return nullptr;
+}
+
+LaneFunction transcendental(Name name) {
+  if (name == "ex2")
+    return lanewise([](float a) { return canonical(std::exp2(a)); });
+  if (name == "lg2")
+    return lanewise([](float a) { return canonical(std::log2(a)); });
+  if (name == "sin")
+    return lanewise([](float a) { return canonical(std::sin(a)); });
+  if (name == "cos")
+    return lanewise([](float a) { return canonical(std::cos(a)); });
+  if (name == "tanh")
+    return lanewise([](float a) { return canonical(std::tanh(a)); });
+  return nullptr;
+}
+
+template <typename T>
+LaneFunction anyFunction(Name name) {
+  for (const auto find : {arithmetic<T>, adjustment<T>, test<T>})
+    if (const LaneFunction function = find(name))
+      return function;
+  return sizeof(T) == 4 ? transcendental(name) : nullptr;
+}
+
+/// A 16-bit float format with `Fraction` bits after the point.
+template <int Fraction>
+struct Half {
+  static constexpr int Bias = (1 << (14 - Fraction)) - 1;
+  static constexpr int Infinity = 0x7fff >> Fraction << Fraction;
+
+  static double widen(uint16_t bits) {
+    const int magnitude = bits & 0x7fff;
+    if (magnitude > Infinity)
+      return std::numeric_limits<double>::quiet_NaN();
+    const int exponent = std::max(magnitude >> Fraction, 1);
+    const double value =
+        magnitude == Infinity
+            ? std::numeric_limits<double>::infinity()
+            : std::ldexp(magnitude - ((exponent - 1) << Fraction),
+                         exponent - Bias - Fraction);
+    return bits & 0x8000 ? -value : value;
+  }
+
+  static uint16_t narrow(double value) {
+    if (std::isnan(value))
+      return 0x7fff;
+    const int exponent = std::clamp(std::ilogb(value), 1 - Bias, Bias + 1);
+    const double steps =
+        std::nearbyint(std::ldexp(std::fabs(value), Fraction - exponent));
+    const double magnitude =
+        std::min<double>(steps + ((exponent + Bias - 1) << Fraction), Infinity);
+    return static_cast<int>(magnitude) | (std::signbit(value) ? 0x8000 : 0);
+  }
+};
+
+template <typename To, typename From>
+To saturate(From a) {
+  using Limits = std::numeric_limits<To>;
+  // PTX turns a NaN into the top bit alone when either type has 64 bits.
+  if (std::isnan(a))
+    return sizeof(From) == 8 || sizeof(To) == 8
+               ? To(uint64_t{1} << (sizeof(To) * 8 - 1))
+               : 0;
+  if (a >= static_cast<From>(Limits::max()))
+    return Limits::max();
+  return a <= static_cast<From>(Limits::min()) ? Limits::min()
+                                               : static_cast<To>(a);
+}
+
+/// Conversions between T and any other type.
+template <typename T>
+LaneFunction fromFloat(Type to, bool nearest) {
+  if (to == F32)
+    return lanewise([](T a) { return canonical(static_cast<float>(a)); });
+  if (to == F64)
+    return lanewise([](T a) { return static_cast<double>(a); });
+  if (to.isFloat() && !nearest)
+    return nullptr;
+  if (to.kind == Type::Float)
+    return lanewise([](T a) { return Half<10>::narrow(a); });
+  if (to.kind == Type::BFloat)
+    return lanewise([](T a) { return Half<7>::narrow(a); });
+  return forIntegerType(to, []<typename To>(To) {
+    return lanewise([](T a) { return saturate<To>(a); });
+  });
+}
+
+template <typename T>
+LaneFunction toFloat(Type from, bool nearest) {
+  if (from.kind == Type::Float)
+    return lanewise(
+        [](uint16_t a) { return canonical(T(Half<10>::widen(a))); });
+  if (from.kind == Type::BFloat)
+    return lanewise([](uint16_t a) { return canonical(T(Half<7>::widen(a))); });
+  return forIntegerType(from, [&]<typename From>(From) {
+    if (nearest)
+      return lanewise([](From a) { return static_cast<T>(a); });
+    // Compilers convert unsigned values by sums that are right only when
+    // rounding to nearest. A long double holds any integer exactly.
+    return lanewise([](From a) {
+      const volatile long double exact = a;
+      return a == 0 ? T(0) : static_cast<T>(exact);
+    });
+  });
+}
+
+} // namespace
+
+LaneFunction floatFunction(std::string_view name, Type type) {
+  if (type == F32)
+    return anyFunction<float>(name);
+  return type == F64 ? anyFunction<double>(name) : nullptr;
+}
+
+LaneFunction conversion(Type to, Type from, bool nearest) {
+  if (from == F32)
+    return fromFloat<float>(to, nearest);
+  if (from == F64)
+    return fromFloat<double>(to, nearest);
+  if (to == F32)
+    return toFloat<float>(from, nearest);
+  if (to == F64)
+    return toFloat<double>(from, nearest);
+  if (to.isFloat() || from.isFloat())
+    return nullptr;
+  return forIntegerType(from, [&]<typename From>(From) {
+    return forIntegerType(to, []<typename To>(To) {
+      return lanewise([](From a) { return static_cast<To>(a); });
+    });
+  });
+}
+
+} // namespace opclock::sim

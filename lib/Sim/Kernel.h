@@ -1,0 +1,198 @@
+// A kernel in the form that the simulator executes.
+#ifndef OPCLOCK_SIM_KERNEL_H
+#define OPCLOCK_SIM_KERNEL_H
+
+#include "Device.h"
+#include "Ptx.h"
+
+#include <array>
+#include <span>
+
+namespace opclock::sim {
+
+/// A 32-bit value for each lane. A 64-bit value takes two adjacent rows, as 32
+/// 64-bit words. Predicates are 0 or 1; narrower values fill the low bits.
+struct alignas(64) Row {
+  std::array<uint32_t, WarpSize> lanes;
+};
+
+/// An operand. A register's index is its number until allocateRegisters() has
+/// run, and its first row afterwards. A constant's is its row in the kernel's
+/// constants, where the default, row 0, is zero.
+struct Value {
+  uint32_t index : 30 = 0;
+  uint32_t wide : 1 = 0;
+  uint32_t isRegister : 1 = 0;
+};
+
+/// Computes all 32 lanes of a result from up to four operands.
+using LaneFunction = void (*)(void *, const void *, const void *, const void *,
+                              const void *);
+
+enum class Opcode : uint8_t {
+  Compute,
+  ReadSpecial,
+  /// These take the address first.
+  Load,
+  Store,
+  Atomic,
+  Fence,
+  /// These take the member mask first.
+  Shuffle,
+  Vote,
+  Match,
+  Redux,
+  WarpSync,
+  ActiveMask,
+  /// Takes the barrier's number, its thread count and a predicate.
+  Barrier,
+  Sleep,
+  Nothing,
+  Trap,
+  Branch,
+  /// The only way into a loop, and the only way back to its top.
+  EnterLoop,
+  RepeatLoop,
+  Exit
+};
+
+/// The variants of an opcode.
+enum class Mode : uint8_t {
+  None,
+  // Rounding of a computation, other than to nearest.
+  TowardZero,
+  Downward,
+  Upward,
+  // Atomics and reductions.
+  Add,
+  Min,
+  Max,
+  And,
+  Or,
+  Xor,
+  Increment,
+  Decrement,
+  Exchange,
+  CompareAndSwap,
+  // Shuffles.
+  Up,
+  Down,
+  Butterfly,
+  Index,
+  // Votes, matches and barriers.
+  All,
+  Any,
+  Uniform,
+  Ballot,
+  Count,
+  Arrive,
+  // Fences.
+  Block,
+  Acquire,
+  // Loads and stores. A parameter's time is its instruction's cost.
+  SkipL1,
+  Parameter,
+  // Traps.
+  Assertion
+};
+
+/// Those from ThreadIndex to GridSize have an axis; those from Clock on change.
+enum class Special : uint8_t {
+  ThreadIndex,
+  BlockIndex,
+  BlockSize,
+  GridSize,
+  Lane,
+  LanesEqual,
+  LanesBelow,
+  LanesUpTo,
+  LanesAbove,
+  LanesFrom,
+  WarpSlot,
+  WarpSlots,
+  Sm,
+  Sms,
+  GridId,
+  DynamicShared,
+  GridWorkspace,
+  Clock,
+  Timer
+};
+
+struct Instruction {
+  Opcode opcode = Opcode::Nothing;
+  Mode mode = Mode::None;
+  Space space = Space::Generic;
+  Special special = Special::Lane;
+  Type type;
+  /// Elements of a vector access, or the axis of a special register.
+  uint8_t count = 1;
+  uint8_t numResults = 0;
+  /// Bit i is set when result i's row holds nothing still needed in any lane.
+  uint8_t freshResults = 0;
+  bool guardNegated = false;
+  /// Whether other warps can tell when it ran, so that it must run in turn.
+  bool ordered = false;
+  Cost cost;
+  /// A constant when there is no guard.
+  Value guard;
+  std::array<Value, 5> operands;
+  std::array<Value, 4> results;
+  /// A branch's label, and after layOut() its destination; or a loop's number.
+  uint32_t target = 0;
+  uint32_t line = 0;
+  /// Added to an address; for a special register, the bits to shift out.
+  uint64_t offset = 0;
+  LaneFunction function = nullptr;
+
+  std::span<Value> usedResults() { return {results.data(), numResults}; }
+  std::span<const Value> usedResults() const {
+    return {results.data(), numResults};
+  }
+};
+
+struct Loop {
+  /// Its EnterLoop and RepeatLoop instructions.
+  uint32_t first = 0, last = 0;
+  /// Whether the loop is sure to go on for ever once a turn leaves both memory
+  /// and the `state` registers as they were.
+  bool watched = false;
+  std::vector<Value> state;
+};
+
+struct Kernel {
+  struct Parameter {
+    uint32_t offset, bytes;
+  };
+
+  std::string name;
+  std::vector<Instruction> code;
+  std::vector<Loop> loops;
+  std::vector<Row> constants;
+  std::vector<Parameter> parameters;
+  uint32_t parameterBytes = 0;
+  /// Rows in a warp's register file.
+  uint32_t rows = 0;
+  uint32_t localBytes = 0;
+  /// Static shared memory, and where the dynamic part starts.
+  uint32_t sharedBytes = 0, dynamicSharedOffset = 0;
+  /// ptxas's count, or 0.
+  unsigned registers = 0;
+  unsigned maxThreads = 0;
+  std::vector<uint64_t> requiredThreads;
+};
+
+/// Orders the code so that lanes reconverge when the ones at the lowest address
+/// always run first, and finds the loops. `labels` gives each label's position.
+void layOut(Kernel &kernel, std::span<const uint32_t> labels);
+
+/// Finds the registers that decide whether each loop ends.
+void findLoopState(Kernel &kernel, size_t numRegisters);
+
+/// Gives rows to registers, sharing them where lifetimes allow. A temporary
+/// lives within one PTX instruction, so even a guarded write starts its life.
+void allocateRegisters(Kernel &kernel, const std::vector<bool> &isTemporary);
+
+} // namespace opclock::sim
+
+#endif

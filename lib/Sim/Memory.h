@@ -1,0 +1,73 @@
+// The device's global memory, and the layout of generic addresses.
+#ifndef OPCLOCK_SIM_MEMORY_H
+#define OPCLOCK_SIM_MEMORY_H
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace opclock::sim {
+
+/// The address space is cut into windows of 1 TB, each with one allocation at
+/// its start. So finding an allocation takes a shift, and an overrun of any
+/// likely length meets no other allocation.
+constexpr unsigned WindowBits = 40;
+constexpr uint64_t WindowMask = (uint64_t{1} << WindowBits) - 1;
+constexpr uint64_t SharedWindow = uint64_t{1} << WindowBits;
+constexpr uint64_t LocalWindow = uint64_t{2} << WindowBits;
+constexpr uint64_t ParamWindow = uint64_t{3} << WindowBits;
+constexpr uint64_t FirstGlobalWindow = uint64_t{4} << WindowBits;
+
+/// What memory holds before it is written: a NaN as an f32 and as an f64.
+constexpr uint32_t Poison = 0x7ffbadad;
+void poison(std::byte *bytes, size_t size);
+
+/// Fails with OUT_OF_MEMORY unless the host can spare that much.
+void requireHostMemory(uint64_t size);
+
+struct Allocation {
+  std::unique_ptr<std::byte[]> bytes;
+  /// 0 once freed.
+  uint64_t size = 0;
+  /// Its place among all allocations laid end to end, as the caches see it.
+  uint64_t physical = 0;
+};
+
+class Memory {
+public:
+  explicit Memory(uint64_t capacity);
+
+  uint64_t allocate(uint64_t size);
+  void free(uint64_t address);
+  uint64_t freeBytes() const { return capacity - used; }
+
+  /// The allocation that holds the whole range, or null.
+  const Allocation *find(uint64_t address, uint64_t size) const {
+    const uint64_t window = address >> WindowBits;
+    if (window >= windows.size())
+      return nullptr;
+    const Allocation &allocation = windows[window];
+    const bool inside = size <= allocation.size &&
+                        (address & WindowMask) <= allocation.size - size;
+    return inside ? &allocation : nullptr;
+  }
+
+  /// The host's view of a range; fails with INVALID_VALUE if there is none.
+  std::byte *bytes(uint64_t address, uint64_t size) const;
+  uint64_t physical(uint64_t address) const;
+
+  /// Says where an address lies relative to the nearest allocation.
+  std::string describe(uint64_t address) const;
+
+private:
+  uint64_t capacity, used = 0, nextPhysical = 0;
+  std::vector<Allocation> windows;
+  std::deque<uint64_t> freedWindows;
+};
+
+} // namespace opclock::sim
+
+#endif
