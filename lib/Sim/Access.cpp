@@ -56,7 +56,7 @@ void Launch::badAccess(const Warp &warp, const Instruction &in, unsigned lane,
 /// The space of a generic address, which it makes an address in that space.
 static Space resolveGeneric(uint64_t &address) {
   const uint64_t window = address & ~WindowMask;
-  if (window >= FirstGlobalWindow || window == 0)
+  if (window == 0 || window > ParamWindow)
     return Space::Global;
   address -= window;
   return window == SharedWindow  ? Space::Shared

@@ -19,7 +19,7 @@ constexpr uint64_t WindowMask = (uint64_t{1} << WindowBits) - 1;
 constexpr uint64_t SharedWindow = uint64_t{1} << WindowBits;
 constexpr uint64_t LocalWindow = uint64_t{2} << WindowBits;
 constexpr uint64_t ParamWindow = uint64_t{3} << WindowBits;
-constexpr uint64_t FirstGlobalWindow = uint64_t{4} << WindowBits;
+constexpr uint64_t FirstGlobalWindow = uint64_t{8} << WindowBits;
 
 /// What memory holds before it is written: a NaN as an f32 and as an f64.
 constexpr uint32_t Poison = 0x7ffbadad;

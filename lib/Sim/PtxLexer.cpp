@@ -60,7 +60,7 @@ size_t Lexer::tokenLength() const {
       break;
     const bool exponentSign = (c == '-' || c == '+') && isDigit(rest[0]) &&
                               (rest[end - 1] | ' ') == 'e' &&
-                              rest.substr(0, end).find('.') < end;
+                              rest.find_first_not_of("0123456789.") == end - 1;
     if (rest.substr(end).starts_with("::"))
       ++end;
     else if (!isWordCharacter(c) && !exponentSign)
