@@ -31,7 +31,7 @@ public:
       auto lanes = launch<uint32_t, Lanes>(name, {out.pointer(), trips}, Lanes);
       uint64_t cycles =
           kind == ProbeKind::Lane
-              ? std::accumulate(lanes.begin(), lanes.end(), uint64_t{0})
+              ? std::accumulate(lanes.begin() + 1, lanes.end(), uint64_t{0})
               : lanes[0];
       best = std::min(best, cycles);
     }

@@ -51,8 +51,8 @@ DONE:
 }
 )";
 
-// The sums start from `out` and the clock is read once before the scopes, so
-// ptxas can fold nothing, and the loop's own cost falls in no scope.
+// Each scope has a sum of its own, so that ptxas can't cancel the reads against
+// each other. Scope 0 takes the loop's own cost, and is left out.
 constexpr const char *ProbeKernel = R"(
 .visible .entry probe_{kind}(.param .u64 outParam, .param .u32 tripsParam)
 {{
@@ -69,14 +69,15 @@ constexpr const char *ProbeKernel = R"(
   mul.wide.u32 %offset, %lane, 4;
   add.u64 %out, %out, %offset;
   st.volatile.shared.u32 [dummy], %lane;
-  ld.global.u32 %total, [%out];
-{start}TRIP:
+  mov.u32 %total, 0;
+{start}  mov.u32 %now{last}, %clock;
+TRIP:
   .pragma "nounroll";
-  mov.u32 %now0, %clock;
 {scopes}  sub.u32 %trips, %trips, 1;
   setp.ne.u32 %p, %trips, 0;
   @%p bra TRIP;
-{finish}  st.global.u32 [%out], %total;
+{finish}  st.volatile.shared.u32 [dummy], %sum0;
+  st.global.u32 [%out], %total;
   ret;
 }}
 )";
@@ -85,7 +86,7 @@ constexpr const char *ProbeKernel = R"(
 std::string probe(ProbeKind kind, int k) {
   std::string read = fmt::format("  mov.u32 %now{0}, %clock;\n"
                                  "  sub.u32 %span, %now{0}, %now{1};\n",
-                                 k, k - 1);
+                                 k, k == 0 ? CalibrationScopes : k - 1);
   std::string add = fmt::format("  add.u32 %sum{0}, %sum{0}, %span;\n", k);
   // Neither value is ever this large; each site has its own so none is merged.
   auto settle = [&](const char *value) {
@@ -117,14 +118,16 @@ std::string probe(ProbeKind kind, int k) {
 
 std::string probeKernel(ProbeKind kind) {
   std::string start, scopes, finish;
-  for (int k = 1; k <= CalibrationScopes; ++k) {
-    start += fmt::format("  mov.u32 %sum{}, %total;\n", k);
+  for (int k = 0; k <= CalibrationScopes; ++k) {
+    start += fmt::format("  mov.u32 %sum{}, 0;\n", k);
     scopes += probe(kind, k);
-    finish += fmt::format("  add.u32 %total, %total, %sum{};\n", k);
+    if (k != 0)
+      finish += fmt::format("  add.u32 %total, %total, %sum{};\n", k);
   }
   return fmt::format(
       fmt::runtime(ProbeKernel), fmt::arg("kind", toString(kind)),
-      fmt::arg("reads", CalibrationScopes + 1), fmt::arg("start", start),
+      fmt::arg("reads", CalibrationScopes + 1),
+      fmt::arg("last", CalibrationScopes), fmt::arg("start", start),
       fmt::arg("scopes", scopes), fmt::arg("finish", finish));
 }
 

@@ -10,8 +10,8 @@ inline constexpr int CalibrationScopes = 15;
 
 /// Kernels for one warp:
 ///
-///   probe_<kind>(u32 out[32], u32 trips), for each `ProbeKind`. Its lanes
-///   store the cycles that they counted in those scopes.
+///   probe_<kind>(u32 out[32], u32 trips), for each `ProbeKind`, stores the
+///   cycles in those scopes: each in lane 1 on for `Lane`, else all in lane 0.
 ///
 ///   clock_rate(u64 out[2], u64 ns, u64 mostCycles) stores the nanoseconds and
 ///   cycles between two steps of the global timer that are `ns` or more apart,

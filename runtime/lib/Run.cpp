@@ -14,6 +14,8 @@ namespace {
 
 /// NaN in either float type, and no valid `Bool`.
 constexpr uint8_t Poison = 0xff;
+/// Tensors are revisited a piece at a time, to hold no second copy.
+constexpr size_t PieceBytes = 1 << 20;
 
 LaunchShape shapeOf(const Kernel &kernel) {
   return {kernel.grid, kernel.block, kernel.cooperative};
@@ -77,6 +79,23 @@ public:
         memory[i].fill(stream, Poison);
   }
 
+  /// Leaves inputs and constants as far from the SMs as they were at first.
+  /// Without a warm-up, the kernels that run second would find them cached.
+  void uploadAgain() {
+    std::vector<std::byte> buffer(PieceBytes);
+    for (size_t i = 0; i < memory.size(); ++i) {
+      Storage storage = bundle.tensors[i].storage;
+      if (storage != Storage::Input && storage != Storage::Constant)
+        continue;
+      for (size_t at = 0; at < memory[i].size(); at += PieceBytes) {
+        std::span piece(buffer.data(),
+                        std::min(PieceBytes, memory[i].size() - at));
+        memory[i].download(stream, piece, at);
+        memory[i].upload(stream, piece, at);
+      }
+    }
+  }
+
   std::vector<Tensor> outputs() const {
     std::vector<Tensor> tensors;
     for (int position : bundle.outputs) {
@@ -87,9 +106,8 @@ public:
     return tensors;
   }
 
-  /// Compares a piece at a time, to hold no second copy.
   void requireSameBits(const std::vector<Tensor> &plain) const {
-    std::vector<std::byte> buffer(size_t{1} << 20);
+    std::vector<std::byte> buffer(PieceBytes);
     for (size_t i = 0; i < plain.size(); ++i) {
       const std::vector<std::byte> &expected = plain[i].data;
       for (size_t at = 0; at < expected.size(); at += buffer.size()) {
@@ -177,6 +195,8 @@ public:
     if (std::ranges::any_of(probed, [](const LoadedKernel &kernel) {
           return kernel.profiler.has_value();
         })) {
+      if (!warmUp)
+        workspace.uploadAgain();
       measure(probed, plan);
       workspace.requireSameBits(result.outputs);
     }
