@@ -1,0 +1,58 @@
+# Finds MLIR, and defines how a library that uses it is built.
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "opclock needs MLIR 22, but ${MLIR_DIR} holds ${LLVM_PACKAGE_VERSION}")
+endif()
+if(NOT TARGET MLIR OR NOT TARGET LLVM)
+  message(FATAL_ERROR "opclock links the shared libMLIR and libLLVM, which ${MLIR_DIR} lacks; "
+                      "build LLVM with -DLLVM_LINK_LLVM_DYLIB=ON")
+endif()
+list(APPEND CMAKE_MODULE_PATH "${MLIR_CMAKE_DIR}" "${LLVM_CMAKE_DIR}")
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+add_library(OpclockMlir INTERFACE)
+target_include_directories(OpclockMlir INTERFACE "${PROJECT_SOURCE_DIR}/include"
+                                                 "${PROJECT_SOURCE_DIR}/runtime/include")
+target_include_directories(OpclockMlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
+                                                        "${PROJECT_BINARY_DIR}/include")
+target_link_libraries(OpclockMlir INTERFACE MLIR LLVM)
+
+# The passes spend their time inside libMLIR, so optimising them hard buys
+# nothing and doubles the build.
+function(opclock_mlir_options name)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>
+                                         $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>)
+endfunction()
+
+# Parsing MLIR's headers takes far longer than compiling a pass, so it is done once.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/pch.cpp" CONTENT "")
+add_library(OpclockPch OBJECT "${PROJECT_BINARY_DIR}/pch.cpp")
+target_link_libraries(OpclockPch PRIVATE OpclockMlir)
+target_precompile_headers(OpclockPch PRIVATE "${PROJECT_SOURCE_DIR}/cmake/MlirHeaders.h")
+opclock_mlir_options(OpclockPch)
+
+function(opclock_use_mlir name)
+  target_link_libraries(${name} PUBLIC OpclockMlir ${ARGN})
+  target_precompile_headers(${name} REUSE_FROM OpclockPch)
+  opclock_mlir_options(${name})
+  add_dependencies(${name} OpclockTableGen)
+endfunction()
+
+# opclock_mlir_library(<name> SOURCES <file>... LIBRARIES <target>...)
+function(opclock_mlir_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  opclock_use_mlir(${name} ${ARG_LIBRARIES})
+endfunction()
+
+# The same for an executable.
+function(opclock_mlir_tool name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  # A precompiled header made with -fPIC doesn't load under -fPIE.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE -fPIC)
+  opclock_use_mlir(${name} ${ARG_LIBRARIES})
+endfunction()

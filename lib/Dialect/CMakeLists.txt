@@ -1,0 +1,2 @@
+add_subdirectory(Opclock)
+add_subdirectory(Kir)

@@ -1,0 +1,134 @@
+#include "opclock/Dialect/Kir/Ops.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+using namespace opclock::kir;
+using vector::CombiningKind;
+
+#include "opclock/Dialect/Kir/Dialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "opclock/Dialect/Kir/Ops.cpp.inc"
+
+void KirDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "opclock/Dialect/Kir/Ops.cpp.inc"
+      >();
+}
+
+TypedAttr opclock::kir::identityOf(CombiningKind kind, Type type) {
+  if (auto real = dyn_cast<FloatType>(type)) {
+    const llvm::fltSemantics &semantics = real.getFloatSemantics();
+    switch (kind) {
+    case CombiningKind::ADD:
+      return FloatAttr::get(type, -0.0);
+    case CombiningKind::MUL:
+      return FloatAttr::get(type, 1.0);
+    case CombiningKind::MAXIMUMF:
+    case CombiningKind::MINIMUMF:
+      return FloatAttr::get(
+          type, APFloat::getInf(semantics, kind == CombiningKind::MAXIMUMF));
+    case CombiningKind::MAXNUMF:
+    case CombiningKind::MINNUMF:
+      return FloatAttr::get(type, APFloat::getQNaN(semantics));
+    default:
+      return {};
+    }
+  }
+  unsigned bits = type.getIntOrFloatBitWidth();
+  switch (kind) {
+  case CombiningKind::ADD:
+  case CombiningKind::OR:
+  case CombiningKind::XOR:
+  case CombiningKind::MAXUI:
+    return IntegerAttr::get(type, 0);
+  case CombiningKind::MUL:
+    return IntegerAttr::get(type, APInt(bits, 1));
+  case CombiningKind::AND:
+  case CombiningKind::MINUI:
+    return IntegerAttr::get(type, APInt::getAllOnes(bits));
+  case CombiningKind::MAXSI:
+    return IntegerAttr::get(type, APInt::getSignedMinValue(bits));
+  case CombiningKind::MINSI:
+    return IntegerAttr::get(type, APInt::getSignedMaxValue(bits));
+  default:
+    return {};
+  }
+}
+
+/// The x size that `op`'s kernel declares, if it declares a 1-D size.
+static std::optional<int64_t> knownSize(Operation *op, StringRef attribute) {
+  auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+  auto sizes =
+      kernel ? kernel->getAttrOfType<DenseI32ArrayAttr>(attribute) : nullptr;
+  if (!sizes || sizes.size() != 3 || sizes[1] != 1 || sizes[2] != 1)
+    return std::nullopt;
+  return sizes[0];
+}
+
+static LogicalResult verifyWords(Operation *op, StringRef name, MemRefType type,
+                                 int64_t least) {
+  if (type.getRank() == 1 && type.getNumElements() >= least)
+    return success();
+  return op->emitOpError() << "expects " << name << " of rank 1 with at least "
+                           << least << " words, but got " << type;
+}
+
+template <typename Op>
+static LogicalResult verifyTeams(Op op) {
+  if (op.getKinds().size() != op.getValues().size() || op.getValues().empty())
+    return op.emitOpError()
+           << "expects a kind for each of one or more values, but got "
+           << op.getKinds().size() << " kinds and " << op.getValues().size()
+           << " values";
+  for (auto [name, value] :
+       llvm::zip(op.getKinds().template getAsValueRange<StringAttr>(),
+                 op.getValues())) {
+    std::optional<CombiningKind> kind = vector::symbolizeCombiningKind(name);
+    if (!kind || !identityOf(*kind, value.getType()))
+      return op.emitOpError()
+             << "can't combine " << value.getType() << " by '" << name << "'";
+  }
+  int64_t span = int64_t(op.getSize()) * op.getStride();
+  if (!llvm::isPowerOf2_64(span))
+    return op.emitOpError()
+           << "expects a size and a stride that are powers of two, but got "
+           << op.getSize() << " and " << op.getStride();
+  std::optional<int64_t> threads = knownSize(op, "known_block_size");
+  if (!threads || *threads % 32 != 0 || *threads % span != 0)
+    return op.emitOpError()
+           << "expects its kernel to have a 1-D known_block_size that is a "
+              "multiple of 32 and of "
+           << span;
+  return success();
+}
+
+LogicalResult BlockReduceOp::verify() { return verifyTeams(*this); }
+
+LogicalResult GridReduceOp::verify() {
+  if (failed(verifyTeams(*this)))
+    return failure();
+  std::optional<int64_t> grid = knownSize(*this, "known_grid_size");
+  if (!grid || *grid % getBlocks() != 0)
+    return emitOpError()
+           << "expects its kernel to have a 1-D known_grid_size that is a "
+              "multiple of "
+           << getBlocks();
+  int64_t teams = knownSize(*this, "known_block_size").value_or(0) / getSize();
+  auto values = static_cast<int64_t>(getValues().size());
+  return success(
+      succeeded(verifyWords(*this, "partials", getPartials().getType(),
+                            values * teams * *grid)) &&
+      succeeded(verifyWords(*this, "tickets", getTickets().getType(),
+                            *grid / getBlocks())));
+}
+
+LogicalResult GridSyncOp::verify() {
+  if (!knownSize(*this, "known_block_size") ||
+      !knownSize(*this, "known_grid_size"))
+    return emitOpError("expects its kernel to have a 1-D known_block_size and "
+                       "known_grid_size");
+  return verifyWords(*this, "tickets", getTickets().getType(), 1);
+}

@@ -1,0 +1,241 @@
+#include "Counters.h"
+
+#include "PlaceReads.h"
+#include "opclock/Dialect/Opclock/Manifest.h"
+#include "opclock/buffer.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace opclock;
+
+namespace {
+
+class CounterBuilder {
+public:
+  CounterBuilder(Block &body, const ProbePlan &plan,
+                 const ProbeOptions &options)
+      : body(body), plan(plan), options(options),
+        b(withSite(body.getParentOp()->getLoc(), {Role::Probe}),
+          plan.start.getDefiningOp()),
+        sumType(b.getIntegerType(options.wide ? 64 : 32)) {}
+
+  /// Makes the variables before the warp's first read, so that no scope pays.
+  void declare() {
+    lane = arith::IndexCastUIOp::create(
+        b, b.getI32Type(), gpu::LaneIdOp::create(b, IntegerAttr()));
+    variables.resize(plan.words);
+    DenseMap<int, Value> groups;
+    for (const Counter &counter : plan.counters) {
+      Value &variable = counter.inLane ? groups[counter.word / kWarpSize]
+                                       : variables[counter.word];
+      if (!variable) {
+        variable = makeVariable(body, sumType);
+        memref::StoreOp::create(b, arith::ConstantIntOp::create(b, sumType, 0),
+                                variable);
+      }
+      variables[counter.word] = variable;
+    }
+  }
+
+  void increment(const Increment &step) {
+    b.setInsertionPointAfterValue(step.amount);
+    b.setLoc(step.amount.getLoc());
+    Value variable = variables[step.counter->word];
+    Value before = memref::LoadOp::create(b, variable);
+    Value sum = arith::AddIOp::create(b, before, step.amount);
+    if (step.counter->inLane) {
+      // Unpinned, the tests are hoisted out of loops, and each keeps a
+      // register.
+      Value mine = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                                         PinOp::create(b, lane),
+                                         i32(step.counter->word % kWarpSize));
+      sum = arith::SelectOp::create(b, mine, sum, before);
+    }
+    memref::StoreOp::create(b, sum, variable);
+  }
+
+  /// Lane i writes word i, so a record takes one add and one store for each 32
+  /// words, whatever the number of scopes.
+  void writeOut(Value buffer) {
+    b.setInsertionPoint(body.getTerminator());
+    Location loc = body.getParentOp()->getLoc();
+    b.setLoc(withSite(loc, {Role::WriteOut}));
+    Value lanes;
+    if (!options.wholeWarps || options.earlyExits)
+      lanes = JoinWarpOp::create(b);
+    Value end =
+        ReadClockOp::create(b, withSite(loc, {Role::Read}), b.getI64Type());
+    SmallVector<Word> words = gatherWords(end);
+
+    int64_t stride = opclockRecordStride(plan.words);
+    Value sm =
+        arith::AndIOp::create(b, SmIdOp::create(b), i32(OPCLOCK_SM_SLOTS - 1));
+    Value slot = arith::AndIOp::create(b, WarpSlotOp::create(b),
+                                       i32(OPCLOCK_WARP_SLOTS - 1));
+    Value sums =
+        arith::MulIOp::create(b, sm, i32(stride * OPCLOCK_RECORDS_PER_SM));
+    Value toRecord = arith::MulIOp::create(b, slot, i32(stride));
+
+    for (int first = 0; first < plan.words; first += kWarpSize) {
+      ArrayRef<Word> group =
+          ArrayRef(words).drop_front(first).take_front(kWarpSize);
+      OpBuilder::InsertionGuard guard(b);
+      Value which = forEachWord(i32(static_cast<int64_t>(group.size())), lanes);
+      Value value = pickWord(group, which);
+      Value sum = arith::AddIOp::create(b, sums, which);
+      RelaxedAddOp::create(b, value, buffer, offset(sum, first));
+      Value record = arith::AddIOp::create(b, sum, toRecord);
+      memref::StoreOp::create(b, value, buffer, offset(record, first + stride));
+    }
+  }
+
+private:
+  /// The halves of a word are picked apart, as most high halves are zero.
+  struct Word {
+    Value low;
+    Value high;
+  };
+
+  Value i32(int64_t value) {
+    return arith::ConstantIntOp::create(b, b.getI32Type(), value);
+  }
+  Value i64(int64_t value) {
+    return arith::ConstantIntOp::create(b, b.getI64Type(), value);
+  }
+
+  /// The constant is added in 64 bits, where it folds into the address.
+  Value offset(Value index, int64_t constant) {
+    return b.createOrFold<arith::AddIOp>(
+        arith::IndexCastUIOp::create(b, b.getIndexType(), index),
+        arith::ConstantIndexOp::create(b, constant));
+  }
+
+  Word split(Value value) {
+    if (value.getType().isInteger(32))
+      return {value, zero};
+    Value high = arith::ShRUIOp::create(b, value, i64(32));
+    return {arith::TruncIOp::create(b, b.getI32Type(), value),
+            arith::TruncIOp::create(b, b.getI32Type(), high)};
+  }
+
+  Value sumOverLanes(Value value) {
+    if (!options.wide)
+      return WarpSumOp::create(b, value);
+    // In pieces small enough that 32 of them can't overflow.
+    constexpr int kPieceBits = 22;
+    Value total = i64(0);
+    for (int shift = 0; shift < 64; shift += kPieceBits) {
+      Value piece =
+          arith::AndIOp::create(b, arith::ShRUIOp::create(b, value, i64(shift)),
+                                i64((1 << kPieceBits) - 1));
+      Value sum = WarpSumOp::create(
+          b, arith::TruncIOp::create(b, b.getI32Type(), piece));
+      Value wide = arith::ExtUIOp::create(b, b.getI64Type(), sum);
+      total = arith::AddIOp::create(b, total,
+                                    arith::ShLIOp::create(b, wide, i64(shift)));
+    }
+    return total;
+  }
+
+  SmallVector<Word> gatherWords(Value end) {
+    zero = i32(0);
+    SmallVector<Word> words(plan.words);
+    Word life = split(arith::SubIOp::create(b, end, plan.start));
+    words[OPCLOCK_WORD_WARPS] = {i32(1), zero};
+    words[OPCLOCK_WORD_CYCLES_LOW] = {life.low, zero};
+    words[OPCLOCK_WORD_CYCLES_HIGH] = {life.high, zero};
+    words[OPCLOCK_WORD_END_TIME] = split(GlobalTimeOp::create(b));
+    DenseMap<Value, Word> loaded;
+    for (const Counter &counter : plan.counters) {
+      Value variable = variables[counter.word];
+      Word &word = loaded[variable];
+      if (!word.low) {
+        Value value = memref::LoadOp::create(b, variable);
+        word = split(counter.divergent ? sumOverLanes(value) : value);
+      }
+      words[counter.word] = word;
+    }
+    return words;
+  }
+
+  /// Opens code that runs once for each word below `count`, and returns which.
+  /// The `lanes` lanes of a partial warp take several words each.
+  Value forEachWord(Value count, Value lanes) {
+    if (!options.wholeWarps) {
+      auto loop = scf::ForOp::create(b, lane, count, lanes);
+      b.setInsertionPointToStart(loop.getBody());
+      return loop.getInductionVar();
+    }
+    Value used =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, lane, count);
+    b.setInsertionPointToStart(scf::IfOp::create(b, used).thenBlock());
+    return lane;
+  }
+
+  Value pickWord(ArrayRef<Word> group, Value which) {
+    auto half = [&](Value Word::*member) {
+      SmallVector<Value> halves;
+      for (const Word &word : group)
+        halves.push_back(word.*member);
+      return arith::ExtUIOp::create(b, b.getI64Type(), pick(halves, which));
+    };
+    Value low = half(&Word::low);
+    return arith::OrIOp::create(
+        b, low, arith::ShLIOp::create(b, half(&Word::high), i64(32)));
+  }
+
+  /// `values[which]`, with as few tests and selects as their repeats allow.
+  Value pick(SmallVector<Value> values, Value which) {
+    // Where all but a few are the same, each of those gets a test of its own.
+    Value common = values.back();
+    if (values.size() - llvm::count(values, common) <= OPCLOCK_HEADER_WORDS) {
+      Value picked = common;
+      for (auto [i, value] : llvm::enumerate(values))
+        if (value != common)
+          picked = arith::SelectOp::create(
+              b,
+              arith::CmpIOp::create(b, arith::CmpIPredicate::eq, which,
+                                    i32(static_cast<int64_t>(i))),
+              value, picked);
+      return picked;
+    }
+    // Otherwise a tree of selects shares one test for each bit.
+    for (int bit = 1; values.size() > 1; bit *= 2) {
+      Value odd = arith::CmpIOp::create(
+          b, arith::CmpIPredicate::ne,
+          arith::AndIOp::create(b, which, i32(bit)), zero);
+      SmallVector<Value> next;
+      for (size_t i = 0; i < values.size(); i += 2)
+        next.push_back(i + 1 == values.size()
+                           ? values[i]
+                           : b.createOrFold<arith::SelectOp>(odd, values[i + 1],
+                                                             values[i]));
+      values = std::move(next);
+    }
+    return values.front();
+  }
+
+  Block &body;
+  const ProbePlan &plan;
+  const ProbeOptions &options;
+  ImplicitLocOpBuilder b;
+  Type sumType;
+  Value lane;
+  Value zero;
+  /// By word. The counters that live in lanes share theirs.
+  SmallVector<Value> variables;
+};
+
+} // namespace
+
+void opclock::buildCounters(Block &body, Value buffer, const ProbePlan &plan,
+                            const ProbeOptions &options) {
+  CounterBuilder builder(body, plan, options);
+  builder.declare();
+  for (const Increment &step : plan.increments)
+    builder.increment(step);
+  builder.writeOut(buffer);
+}

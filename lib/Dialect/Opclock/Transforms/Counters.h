@@ -1,0 +1,15 @@
+#ifndef OPCLOCK_TRANSFORMS_COUNTERS_H
+#define OPCLOCK_TRANSFORMS_COUNTERS_H
+
+#include "ProbePlan.h"
+
+namespace opclock {
+
+/// Gives the plan's counters their variables and increments, and ends `body`
+/// with the warp's write-out to `buffer`.
+void buildCounters(mlir::Block &body, mlir::Value buffer, const ProbePlan &plan,
+                   const ProbeOptions &options);
+
+} // namespace opclock
+
+#endif

@@ -1,0 +1,159 @@
+#include "Divergence.h"
+
+#include "opclock/Dialect/Opclock/Ops.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace opclock;
+
+Divergence::Divergence(gpu::GPUFuncOp kernel, bool wholeWarpsInX)
+    : wholeWarpsInX(wholeWarpsInX) {
+  for (BlockArgument memory : kernel.getPrivateAttributions())
+    mark(memory);
+  kernel.getBody().walk([&](Operation *op) {
+    if (!isSource(op))
+      return;
+    mark(op->getResults());
+    markRegions(op);
+  });
+  while (!worklist.empty())
+    for (OpOperand &use : worklist.pop_back_val().getUses())
+      markUse(use);
+}
+
+/// Whether `op` may give lanes different results from equal operands.
+bool Divergence::isSource(Operation *op) const {
+  if (auto id = dyn_cast<gpu::ThreadIdOp>(op))
+    return id.getDimension() == gpu::Dimension::x || !wholeWarpsInX;
+  if (isa<gpu::BlockIdOp, gpu::BlockDimOp, gpu::GridDimOp, gpu::SubgroupIdOp,
+          gpu::NumSubgroupsOp, gpu::SubgroupSizeOp, memref::LoadOp,
+          vector::LoadOp, ScopeOp, ReadClockOp, GlobalTimeOp, SmIdOp>(op))
+    return false;
+  StringRef dialect = op->getName().getDialectNamespace();
+  if (dialect == "scf" || dialect == "affine")
+    return false;
+  if (isa<PinOp>(op))
+    return false;
+  return !isMemoryEffectFree(op) ||
+         !llvm::is_contained({"arith", "math", "index", "memref", "vector"},
+                             dialect);
+}
+
+/// Whether `op` only asks which warp a thread is in, as `thread_id / 32` does.
+bool Divergence::isSameInWarp(Operation *op) const {
+  APInt constant;
+  if (!wholeWarpsInX || op->getNumOperands() != 2 ||
+      !matchPattern(op->getOperand(1), m_ConstantInt(&constant)))
+    return false;
+  Value left = op->getOperand(0);
+  if (isa_and_nonnull<arith::IndexCastOp, arith::IndexCastUIOp>(
+          left.getDefiningOp()))
+    left = left.getDefiningOp()->getOperand(0);
+  if (!left.getDefiningOp<gpu::ThreadIdOp>() || constant.getBitWidth() < 16)
+    return false;
+  if (isa<arith::ShRUIOp, arith::ShRSIOp>(op))
+    return constant.uge(llvm::Log2_32(kWarpSize));
+  using Predicate = arith::CmpIPredicate;
+  auto compare = dyn_cast<arith::CmpIOp>(op);
+  bool splits = compare && llvm::is_contained({Predicate::ult, Predicate::slt,
+                                               Predicate::uge, Predicate::sge},
+                                              compare.getPredicate());
+  return (splits || isa<arith::DivUIOp, arith::DivSIOp>(op)) &&
+         constant.urem(kWarpSize) == 0;
+}
+
+void Divergence::mark(ValueRange marked) {
+  for (Value value : marked)
+    if (values.insert(value).second)
+      worklist.push_back(value);
+}
+
+void Divergence::markUse(OpOperand &use) {
+  Operation *op = use.getOwner();
+  if (op->getNumSuccessors() != 0) {
+    auto branch = dyn_cast<BranchOpInterface>(op);
+    auto argument =
+        branch ? branch.getSuccessorBlockArgument(use.getOperandNumber())
+               : std::nullopt;
+    return argument ? mark(*argument) : markBranch(op->getBlock());
+  }
+  if (op->hasTrait<OpTrait::IsTerminator>())
+    return markYield(use);
+  if (auto loop = dyn_cast<LoopLikeOpInterface>(op)) {
+    if (BlockArgument carried = loop.getTiedLoopRegionIterArg(&use)) {
+      mark(carried);
+      if (OpResult result = loop.getTiedLoopResult(&use))
+        mark(result);
+      return;
+    }
+  }
+  if (isSameInWarp(op))
+    return;
+  mark(op->getResults());
+  markRegions(op);
+}
+
+void Divergence::markYield(OpOperand &use) {
+  Operation *parent = use.getOwner()->getParentOp();
+  unsigned position = use.getOperandNumber();
+  if (auto loop = dyn_cast<scf::ForOp>(parent))
+    return mark({loop.getRegionIterArg(position), loop.getResult(position)});
+  if (isa<scf::IfOp, scf::ExecuteRegionOp, ScopeOp>(parent))
+    return mark(parent->getResult(position));
+  if (auto loop = dyn_cast<scf::WhileOp>(parent)) {
+    if (isa<scf::YieldOp>(use.getOwner()))
+      return mark(loop.getBeforeArguments()[position]);
+    if (position > 0)
+      return mark({loop.getAfterArguments()[position - 1],
+                   loop.getResult(position - 1)});
+  }
+  mark(parent->getResults());
+  markRegions(parent);
+}
+
+/// Lanes may leave a divergent loop at different trips, so all that a
+/// divergent block defines is divergent.
+void Divergence::markBlock(Block *block) {
+  if (!blocks.insert(block).second)
+    return;
+  mark(block->getArguments());
+  for (Operation &op : *block) {
+    mark(op.getResults());
+    markRegions(&op);
+  }
+}
+
+void Divergence::markRegions(Operation *op) {
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      markBlock(&block);
+}
+
+/// Marks the blocks between a divergent branch and the place where its paths
+/// meet again.
+void Divergence::markBranch(Block *from) {
+  Region *region = from->getParent();
+  Block *meet = nullptr;
+  if (!region->hasOneBlock())
+    if (auto *node = postDominance.getDomTree(region).getNode(from))
+      meet = node->getIDom() ? node->getIDom()->getBlock() : nullptr;
+  if (meet)
+    mark(meet->getArguments());
+  else
+    mark(region->getParentOp()->getResults());
+
+  llvm::SmallPtrSet<Block *, 8> seen;
+  SmallVector<Block *> pending(from->getSuccessors());
+  while (!pending.empty()) {
+    Block *block = pending.pop_back_val();
+    if (block == meet || !seen.insert(block).second)
+      continue;
+    markBlock(block);
+    llvm::append_range(pending, block->getSuccessors());
+  }
+}

@@ -1,0 +1,39 @@
+#ifndef OPCLOCK_TRANSFORMS_DIVERGENCE_H
+#define OPCLOCK_TRANSFORMS_DIVERGENCE_H
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Dominance.h"
+
+namespace opclock {
+
+inline constexpr int kWarpSize = 32;
+
+/// Finds the blocks of a kernel that some lanes of a warp may run without the
+/// others. It errs towards divergent, which costs speed but not truth.
+class Divergence {
+public:
+  /// With `wholeWarpsInX`, the block's x size is a multiple of the warp size.
+  Divergence(mlir::gpu::GPUFuncOp kernel, bool wholeWarpsInX);
+
+  bool isDivergent(mlir::Block *block) const { return blocks.contains(block); }
+
+private:
+  bool isSource(mlir::Operation *op) const;
+  bool isSameInWarp(mlir::Operation *op) const;
+  void mark(mlir::ValueRange marked);
+  void markUse(mlir::OpOperand &use);
+  void markYield(mlir::OpOperand &use);
+  void markBlock(mlir::Block *block);
+  void markRegions(mlir::Operation *op);
+  void markBranch(mlir::Block *from);
+
+  bool wholeWarpsInX;
+  mlir::PostDominanceInfo postDominance;
+  llvm::DenseSet<mlir::Value> values;
+  llvm::DenseSet<mlir::Block *> blocks;
+  llvm::SmallVector<mlir::Value> worklist;
+};
+
+} // namespace opclock
+
+#endif

@@ -1,0 +1,22 @@
+// Reshapes a kernel's body so that probes have one entry and one exit.
+#ifndef OPCLOCK_TRANSFORMS_KERNELBODY_H
+#define OPCLOCK_TRANSFORMS_KERNELBODY_H
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace opclock {
+
+/// Makes a function's body fit for an `scf.execute_region`.
+void turnReturnsIntoYields(mlir::Region &region);
+
+/// Leaves the kernel with one block, and so with one exit. Returns whether it
+/// had more.
+bool mergeExits(mlir::gpu::GPUFuncOp kernel);
+
+/// Has one thread block in `sample` run the kernel's body, and the others a
+/// copy without scopes. Returns the block that holds the original.
+mlir::Block *splitForSampling(mlir::gpu::GPUFuncOp kernel, unsigned sample);
+
+} // namespace opclock
+
+#endif

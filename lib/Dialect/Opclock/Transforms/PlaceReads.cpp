@@ -1,0 +1,297 @@
+// Where a whole warp runs together, its life is one line of time, cut by clock
+// reads into pieces that each belong to one owner. So a read ends one piece
+// and starts the next, and only the latest read has to be kept.
+//
+// Where lanes may diverge there is no such line. A scope there subtracts its
+// own two reads, and the first active lane keeps the difference.
+#include "PlaceReads.h"
+
+#include "Stretch.h"
+#include "opclock/Dialect/Opclock/Manifest.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace opclock;
+
+Value opclock::makeVariable(Block &body, Type type) {
+  auto kernel = body.getParent()->getParentOfType<gpu::GPUFuncOp>();
+  auto builder = OpBuilder::atBlockBegin(&kernel.getBody().front());
+  return memref::AllocaOp::create(builder,
+                                  withSite(kernel.getLoc(), {Role::Probe}),
+                                  MemRefType::get({}, type));
+}
+
+namespace {
+
+/// Beyond this, a product of trip counts is counted rather than derived.
+constexpr uint64_t kMaxImpliedHits = uint64_t(1) << 40;
+
+/// What is known while walking one block.
+struct Cursor {
+  Owner *owner;
+  /// How often a warp runs the block.
+  Count count;
+  unsigned loopDepth = 0;
+  /// Set in divergent code: true in the lane that counts for the warp.
+  Value leader;
+  /// Work has run since the latest read.
+  bool dirty = true;
+  /// In divergent code, the latest read, if no work has run since.
+  Value latest;
+};
+
+class ReadPlacer {
+public:
+  ReadPlacer(const Divergence &divergence, const ProbeOptions &options,
+             ProbePlan &plan, MLIRContext *context)
+      : divergence(divergence), options(options), plan(plan),
+        clockType(IntegerType::get(context, options.wide ? 64 : 32)) {}
+
+  void run(Block &body) {
+    body.walk([&](ScopeOp scope) {
+      for (Operation *op = scope; op && holdsScope.insert(op).second;)
+        op = op->getParentOp();
+    });
+    SmallVector<Operation *> ops(llvm::make_pointer_range(body));
+    Location loc = body.getParentOp()->getLoc();
+    ImplicitLocOpBuilder b(
+        withSite(loc, {Role::Read}),
+        *llvm::find_if_not(ops, llvm::IsaPred<memref::AllocaOp>));
+    last = makeVariable(body, clockType);
+    plan.start = ReadClockOp::create(b, b.getI64Type());
+    b.setLoc(withSite(loc, {Role::Probe}));
+    memref::StoreOp::create(b, toClockType(b, plan.start), last);
+
+    Cursor cursor{&plan.outside};
+    cursor.dirty = false;
+    visit(ops, cursor);
+    // The read at the exit.
+    plan.outside.probes.push_back({ProbeKind::Read, Count()});
+  }
+
+private:
+  /// Walks a block's ops, up to its terminator.
+  void visit(ArrayRef<Operation *> ops, Cursor &at) {
+    Stretch stretch;
+    auto seal = [&](Operation *next) {
+      for (ProbeKind kind : stretch.seal(next, at.owner->id, options.pins))
+        at.owner->probes.push_back({kind, at.count});
+    };
+    auto tag = [&](Operation *op) {
+      op->setLoc(withSite(op->getLoc(), {Role::Work, at.owner->id}));
+    };
+    for (Operation *op : ops.drop_back()) {
+      if (!holdsScope.contains(op)) {
+        stretch.add(op);
+        op->walk(tag);
+        at.dirty |= !isFree(op);
+        continue;
+      }
+      seal(op);
+      if (auto scope = dyn_cast<ScopeOp>(op)) {
+        visitScope(scope, at);
+      } else {
+        visitRegions(op, at);
+        tag(op);
+      }
+    }
+    seal(ops.back());
+    tag(ops.back());
+  }
+
+  void visit(Block &block, Cursor &at) {
+    visit(llvm::to_vector(llvm::make_pointer_range(block)), at);
+  }
+
+  void visitScope(ScopeOp op, Cursor &at) {
+    Owner &scope = plan.scopes.emplace_back();
+    scope.op = op;
+    scope.id = static_cast<int>(plan.scopes.size()) - 1;
+    scope.parent = at.owner;
+    scope.divergent = at.leader != nullptr;
+    scope.hits = at.count;
+
+    Value opened = cut(op, at);
+    at.owner = &scope;
+    visit(*op.getBody(), at);
+    Operation *end = op.getBody()->getTerminator();
+    Value closed = cut(end, at);
+    if (scope.divergent) {
+      ImplicitLocOpBuilder b(withSite(op.getLoc(), {Role::Probe, scope.id}),
+                             end);
+      scope.cycles = makeCounter(at);
+      count(b, scope.cycles, arith::SubIOp::create(b, closed, opened), at);
+      // A later scope can't use a value from inside this one.
+      at.latest = nullptr;
+    }
+    at.owner = scope.parent;
+  }
+
+  /// Ends the current piece of time before `next`, unless it is empty. In
+  /// divergent code, returns the read.
+  Value cut(Operation *next, Cursor &at) {
+    if (!at.dirty && (!at.leader || at.latest))
+      return at.latest;
+    at.dirty = false;
+    Owner &owner = *at.owner;
+    Location loc = next->getLoc();
+    ImplicitLocOpBuilder b(withSite(loc, {Role::Read, owner.id}), next);
+    Value now = ReadClockOp::create(b, clockType);
+    if (at.leader) {
+      owner.probes.push_back({ProbeKind::DivergentRead, at.count});
+      return at.latest = now;
+    }
+    b.setLoc(withSite(loc, {Role::Probe, owner.id}));
+    // The time outside all scopes is what remains of the warp's life.
+    if (owner.id) {
+      if (!owner.cycles)
+        owner.cycles = makeCounter(at);
+      Value before = memref::LoadOp::create(b, last);
+      count(b, owner.cycles, arith::SubIOp::create(b, now, before), at);
+    }
+    memref::StoreOp::create(b, now, last);
+    owner.probes.push_back({ProbeKind::Read, at.count, owner.cycles});
+    return nullptr;
+  }
+
+  void visitRegions(Operation *op, Cursor &at) {
+    // A loop whose trips start with a scope shares one read between the end of
+    // a trip and the start of the next. Its own branch then falls in that
+    // scope.
+    auto loop = dyn_cast<scf::ForOp>(op);
+    bool sharesRead =
+        loop && !divergence.isDivergent(loop.getBody()) &&
+        isa<ScopeOp>(*llvm::find_if(
+            *loop.getBody(), [](Operation &inner) { return !isFree(&inner); }));
+    SmallVector<std::pair<Block *, Cursor>> blocks;
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        blocks.emplace_back(&block, Cursor{at.owner});
+    for (auto &[block, inner] : blocks) {
+      SmallVector<Operation *> ops(llvm::make_pointer_range(*block));
+      if (llvm::any_of(ops,
+                       [&](Operation *o) { return holdsScope.contains(o); })) {
+        enter(*block, at, inner);
+      } else {
+        // No read falls in this block, so nothing in it is counted or settled.
+        block->walk([&](Operation *o) {
+          o->setLoc(withSite(o->getLoc(), {Role::Work, at.owner->id}));
+        });
+        continue;
+      }
+      if (sharesRead) {
+        cut(op, at);
+        inner.dirty = false;
+      }
+      visit(ops, inner);
+      if (sharesRead)
+        cut(block->getTerminator(), inner);
+    }
+    at.dirty = !sharesRead;
+    at.latest = nullptr;
+  }
+
+  /// Finds how often a warp runs `block`, with a counter if nothing implies it.
+  void enter(Block &block, Cursor &outer, Cursor &inner) {
+    Operation *op = block.getParentOp();
+    auto loop = dyn_cast<LoopLikeOpInterface>(op);
+    inner.loopDepth = outer.loopDepth + (loop || block.isReachable(&block));
+    Location loc = withSite(op->getLoc(), {Role::Probe, outer.owner->id});
+    ImplicitLocOpBuilder b(loc, &block, block.begin());
+    if (divergence.isDivergent(&block))
+      inner.leader = FirstLaneOp::create(b);
+
+    if (std::optional<uint64_t> trips = staticTrips(block);
+        trips &&
+        (*trips == 0 || outer.count.times <= kMaxImpliedHits / *trips)) {
+      inner.count = {outer.count.counter, outer.count.times * *trips};
+      return;
+    }
+    auto forLoop = dyn_cast<scf::ForOp>(op);
+    if (forLoop && !inner.leader &&
+        matchPattern(forLoop.getStep(), m_Constant())) {
+      b.setInsertionPoint(op);
+      inner.count.counter = makeCounter(outer);
+      count(b, inner.count.counter, tripCount(b, forLoop), outer);
+      return;
+    }
+    inner.count.counter = makeCounter(inner);
+    count(b, inner.count.counter, arith::ConstantIntOp::create(b, clockType, 1),
+          inner);
+  }
+
+  static std::optional<uint64_t> staticTrips(Block &block) {
+    Operation *op = block.getParentOp();
+    if (isa<scf::ExecuteRegionOp>(op) && block.isEntryBlock())
+      return 1;
+    auto loop = dyn_cast<LoopLikeOpInterface>(op);
+    std::optional<APInt> trips =
+        loop ? loop.getStaticTripCount() : std::nullopt;
+    if (!trips)
+      return std::nullopt;
+    return trips->getLimitedValue();
+  }
+
+  Value tripCount(ImplicitLocOpBuilder &b, scf::ForOp loop) {
+    Type type = loop.getStep().getType();
+    Value zero = arith::ConstantOp::create(b, b.getIntegerAttr(type, 0));
+    Value one = arith::ConstantOp::create(b, b.getIntegerAttr(type, 1));
+    Value runs =
+        arith::CmpIOp::create(b,
+                              loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                                                    : arith::CmpIPredicate::slt,
+                              loop.getLowerBound(), loop.getUpperBound());
+    Value span =
+        arith::SubIOp::create(b, loop.getUpperBound(), loop.getLowerBound());
+    Value further = arith::DivUIOp::create(
+        b, arith::SubIOp::create(b, span, one), loop.getStep());
+    return toClockType(
+        b, arith::SelectOp::create(
+               b, runs, arith::AddIOp::create(b, further, one), zero));
+  }
+
+  Value toClockType(ImplicitLocOpBuilder &b, Value value) {
+    if (value.getType().isIndex())
+      return arith::IndexCastUIOp::create(b, clockType, value);
+    unsigned bits = value.getType().getIntOrFloatBitWidth();
+    if (bits > clockType.getWidth())
+      return arith::TruncIOp::create(b, clockType, value);
+    if (bits < clockType.getWidth())
+      return arith::ExtUIOp::create(b, clockType, value);
+    return value;
+  }
+
+  Counter *makeCounter(const Cursor &at) {
+    return &plan.counters.emplace_back(Counter{at.leader != nullptr});
+  }
+
+  /// Notes that `amount`, which `b` has just made, goes to `counter`.
+  void count(ImplicitLocOpBuilder &b, Counter *counter, Value amount,
+             const Cursor &at) {
+    if (at.leader)
+      amount = arith::SelectOp::create(
+          b, at.leader, amount, arith::ConstantIntOp::create(b, clockType, 0));
+    counter->loopDepth = std::max(counter->loopDepth, at.loopDepth);
+    plan.increments.push_back({counter, amount});
+  }
+
+  const Divergence &divergence;
+  const ProbeOptions &options;
+  ProbePlan &plan;
+  IntegerType clockType;
+  /// The variable that holds the latest read of the warp's line of time.
+  Value last;
+  DenseSet<Operation *> holdsScope;
+};
+
+} // namespace
+
+void opclock::placeReads(Block &body, const Divergence &divergence,
+                         const ProbeOptions &options, ProbePlan &plan) {
+  ReadPlacer(divergence, options, plan, body.getParentOp()->getContext())
+      .run(body);
+}

@@ -1,0 +1,124 @@
+#include "ProbePlan.h"
+
+#include "opclock/Dialect/Opclock/Manifest.h"
+#include "opclock/buffer.h"
+
+#include "llvm/ADT/StringMap.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace opclock;
+
+void opclock::placeCounters(ProbePlan &plan, const ProbeOptions &options) {
+  std::multimap<unsigned, Counter *, std::greater<>> deepestFirst;
+  for (Counter &counter : plan.counters)
+    if (options.wholeWarps && !counter.divergent)
+      deepestFirst.emplace(counter.loopDepth, &counter);
+  // A lane's sum costs one instruction more to add to, and one less to write
+  // out, so a register pays only in a loop.
+  unsigned spare = options.sumRegisters;
+  for (auto [loopDepth, counter] : deepestFirst) {
+    counter->inLane = loopDepth == 0 || spare == 0;
+    spare -= !counter->inLane;
+  }
+  // Lanes come last, in one run, which the write-out needn't pick apart.
+  plan.words = OPCLOCK_HEADER_WORDS;
+  for (bool inLane : {false, true})
+    for (Counter &counter : plan.counters)
+      if (counter.inLane == inLane)
+        counter.word = plan.words++;
+}
+
+static int wordOf(Count count) {
+  return count.counter ? count.counter->word : OPCLOCK_WORD_WARPS;
+}
+
+static StringRef nameOf(const ProbeUse &use) {
+  switch (use.kind) {
+  case ProbeKind::Read:
+    return use.sum && use.sum->inLane ? "lane" : "register";
+  case ProbeKind::DivergentRead:
+    return "divergent";
+  case ProbeKind::Settle:
+    return "settle";
+  case ProbeKind::Barrier:
+    return "barrier";
+  }
+  llvm_unreachable("unknown probe kind");
+}
+
+static NamedAttrList countFields(Builder &b, int word, uint64_t times) {
+  NamedAttrList fields;
+  fields.set("word", b.getI64IntegerAttr(word));
+  fields.set("times", b.getI64IntegerAttr(static_cast<int64_t>(times)));
+  return fields;
+}
+
+static ArrayAttr describeProbes(Builder &b, const Owner &owner) {
+  std::map<std::pair<StringRef, int>, uint64_t> totals;
+  for (const ProbeUse &use : owner.probes)
+    totals[{nameOf(use), wordOf(use.count)}] += use.count.times;
+  SmallVector<Attribute> entries;
+  for (auto [key, times] : totals) {
+    NamedAttrList fields = countFields(b, key.second, times);
+    fields.set("kind", b.getStringAttr(key.first));
+    entries.push_back(b.getDictionaryAttr(fields));
+  }
+  return b.getArrayAttr(entries);
+}
+
+/// A key is the path of names, numbered where it repeats. It holds no line
+/// number, so it survives edits elsewhere in the program.
+static std::vector<std::string> makeKeys(const ProbePlan &plan) {
+  std::vector<std::string> keys;
+  llvm::StringMap<int> uses;
+  for (const Owner &scope : plan.scopes) {
+    std::string path = ScopeOp(scope.op).getName().str();
+    if (scope.parent->id)
+      path = keys[*scope.parent->id] + "/" + path;
+    std::string key = path;
+    for (int repeat = uses[path]++; repeat > 0; repeat = uses[path]++) {
+      key = path + "#" + std::to_string(repeat + 1);
+      if (uses[key]++ == 0)
+        break;
+    }
+    keys.push_back(key);
+  }
+  return keys;
+}
+
+DictionaryAttr opclock::buildManifest(const ProbePlan &plan,
+                                      const ProbeOptions &options,
+                                      StringAttr kernelName) {
+  Builder b(kernelName.getContext());
+  SmallVector<Attribute> scopes;
+  for (auto [id, scope, key] : llvm::enumerate(plan.scopes, makeKeys(plan))) {
+    ScopeOp op = scope.op;
+    NamedAttrList fields;
+    fields.set("id", b.getI64IntegerAttr(static_cast<int64_t>(id)));
+    if (scope.parent->id)
+      fields.set("parent", b.getI64IntegerAttr(*scope.parent->id));
+    fields.set("name", op.getNameAttr());
+    fields.set("kind", b.getStringAttr(op.getKind()));
+    fields.set("location", b.getStringAttr(describeLocation(op.getLoc())));
+    fields.set("key", b.getStringAttr(key));
+    if (scope.cycles)
+      fields.set("word", b.getI64IntegerAttr(scope.cycles->word));
+    fields.set("divergent", b.getBoolAttr(scope.divergent));
+    fields.set("hits", b.getDictionaryAttr(countFields(b, wordOf(scope.hits),
+                                                       scope.hits.times)));
+    fields.set("probes", describeProbes(b, scope));
+    scopes.push_back(b.getDictionaryAttr(fields));
+  }
+  return b.getDictionaryAttr({
+      {"format", b.getStringAttr("opclock-manifest")},
+      {"version", b.getI64IntegerAttr(OPCLOCK_BUFFER_VERSION)},
+      {"kernel", kernelName},
+      {"words", b.getI64IntegerAttr(plan.words)},
+      {"wide", b.getBoolAttr(options.wide)},
+      {"sample", b.getI64IntegerAttr(options.sample)},
+      {"scopes", b.getArrayAttr(scopes)},
+      {"probes", describeProbes(b, plan.outside)},
+  });
+}

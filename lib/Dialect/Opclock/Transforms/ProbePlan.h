@@ -1,0 +1,86 @@
+#ifndef OPCLOCK_TRANSFORMS_PROBEPLAN_H
+#define OPCLOCK_TRANSFORMS_PROBEPLAN_H
+
+#include "opclock/Dialect/Opclock/Ops.h"
+
+#include <deque>
+
+namespace opclock {
+
+struct ProbeOptions {
+  unsigned sample = 1;
+  unsigned sumRegisters = 0;
+  bool wide = false;
+  bool pins = true;
+  /// No block has a partial warp.
+  bool wholeWarps = false;
+  /// Lanes may reach the exit at different times.
+  bool earlyExits = false;
+};
+
+/// A sum that each warp keeps and writes out.
+struct Counter {
+  /// Each time, only the first active lane adds to it, so the warp's value is
+  /// the sum over its lanes. Otherwise every lane has the warp's value.
+  bool divergent = false;
+  /// How many loops hold its innermost increment.
+  unsigned loopDepth = 0;
+  /// It shares a register with 31 others, and lives in one lane of it.
+  bool inLane = false;
+  int word = -1;
+};
+
+/// `times` times a counter, or the number of warps if there is none.
+struct Count {
+  Counter *counter = nullptr;
+  uint64_t times = 1;
+};
+
+/// Adds `amount` to a counter, right after the op that gives it.
+struct Increment {
+  Counter *counter;
+  mlir::Value amount;
+};
+
+enum class ProbeKind : uint8_t { Read, DivergentRead, Settle, Barrier };
+
+/// Probe code that runs `count` times. A read's cost depends on where the
+/// counter `sum`, to which it adds, comes to live.
+struct ProbeUse {
+  ProbeKind kind;
+  Count count;
+  Counter *sum = nullptr;
+};
+
+/// A scope, or the part of the kernel that is outside all scopes.
+struct Owner {
+  ScopeOp op;
+  std::optional<int> id;
+  Owner *parent = nullptr;
+  bool divergent = false;
+  Counter *cycles = nullptr;
+  Count hits;
+  llvm::SmallVector<ProbeUse> probes;
+};
+
+/// What a kernel counts, and where.
+struct ProbePlan {
+  Owner outside;
+  std::deque<Owner> scopes;
+  std::deque<Counter> counters;
+  llvm::SmallVector<Increment> increments;
+  /// The 64-bit clock at the warp's start.
+  mlir::Value start;
+  int words = 0;
+};
+
+/// Decides where each counter lives, and which word of a record it gets.
+void placeCounters(ProbePlan &plan, const ProbeOptions &options);
+
+mlir::DictionaryAttr buildManifest(const ProbePlan &plan,
+                                   const ProbeOptions &options,
+                                   mlir::StringAttr kernelName);
+
+} // namespace opclock
+
+#endif

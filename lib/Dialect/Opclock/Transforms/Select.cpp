@@ -1,0 +1,208 @@
+#include "opclock/Dialect/Opclock/Manifest.h"
+#include "opclock/Dialect/Opclock/Ops.h"
+#include "opclock/Dialect/Opclock/Passes.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/Support/Path.h"
+
+namespace opclock {
+#define GEN_PASS_DEF_OPCLOCKSELECT
+#include "opclock/Dialect/Opclock/Passes.h.inc"
+} // namespace opclock
+
+using namespace mlir;
+using namespace opclock;
+
+namespace {
+
+/// One way to choose ops, from one entry of an option.
+struct Rule {
+  std::string text;
+  std::function<bool(Operation *)> matches;
+  /// Neighbours that it chooses share a scope, which is named `text`.
+  bool joinsNeighbours = false;
+  bool used = false;
+};
+
+/// The scope that an op goes into.
+struct Choice {
+  StringRef name;
+  StringRef kind;
+  Attribute group;
+  bool joinsNeighbours = false;
+
+  bool operator==(const Choice &) const = default;
+};
+
+StringRef kindOf(Operation *op) {
+  if (isa<LoopLikeOpInterface>(op))
+    return "loop";
+  if (isa<gpu::BarrierOp>(op))
+    return "sync";
+  if (isa<gpu::AllReduceOp, gpu::SubgroupReduceOp>(op))
+    return "block_reduce";
+  if (isa<CallOpInterface>(op))
+    return "call";
+  if (op->getNumRegions() != 0)
+    return "user";
+  if (hasEffect<MemoryEffects::Write>(op))
+    return "store";
+  if (hasEffect<MemoryEffects::Read>(op))
+    return "load";
+  return isMemoryEffectFree(op) ? "compute" : "user";
+}
+
+std::optional<Rule> presetRule(StringRef preset) {
+  StringRef kind = llvm::StringSwitch<StringRef>(preset)
+                       .Case("loops", "loop")
+                       .Case("barriers", "sync")
+                       .Case("reductions", "block_reduce")
+                       .Case("calls", "call")
+                       .Default("");
+  if (kind.empty())
+    return std::nullopt;
+  return Rule{preset.str(), [=](Operation *op) { return kindOf(op) == kind; }};
+}
+
+/// Whether `path` is `tail`, or ends in it after a separator.
+bool endsInPath(StringRef path, StringRef tail) {
+  return path.consume_back(tail) &&
+         (path.empty() || llvm::sys::path::is_separator(path.back()));
+}
+
+std::optional<Rule> locationRule(StringRef text) {
+  auto [file, lines] = text.rsplit(':');
+  auto [from, to] = lines.split('-');
+  unsigned first = 0;
+  unsigned last = 0;
+  if (file.empty() || from.getAsInteger(10, first) ||
+      (lines.contains('-') ? to : from).getAsInteger(10, last) || last < first)
+    return std::nullopt;
+  auto matches = [file = file.str(), first, last](Operation *op) {
+    auto visit = [&](Location loc) {
+      auto place = dyn_cast<FileLineColLoc>(loc);
+      bool found = place && place.getLine() >= first &&
+                   place.getLine() <= last &&
+                   endsInPath(place.getFilename(), file);
+      return found ? WalkResult::interrupt() : WalkResult::advance();
+    };
+    return op->getLoc()->walk(visit).wasInterrupted();
+  };
+  return Rule{text.str(), matches, /*joinsNeighbours=*/true};
+}
+
+class SelectPass : public opclock::impl::OpclockSelectBase<SelectPass> {
+public:
+  using OpclockSelectBase::OpclockSelectBase;
+
+  void runOnOperation() override {
+    if (failed(readRules()))
+      return signalPassFailure();
+    getOperation().walk([&](gpu::GPUModuleOp module) {
+      for (auto function : module.getOps<FunctionOpInterface>())
+        if (!function->hasAttr(kManifestAttr))
+          selectIn(function, {});
+    });
+    for (const Rule &rule : rules)
+      if (!rule.used)
+        emitWarning(getOperation().getLoc())
+            << "opclock-select: '" << rule.text << "' matches no op";
+  }
+
+private:
+  LogicalResult readRules() {
+    rules.clear();
+    auto add = [&](std::optional<Rule> rule, StringRef text,
+                   StringRef expected) -> LogicalResult {
+      if (!rule)
+        return emitError(getOperation().getLoc())
+               << "opclock-select: expected " << expected << ", but got '"
+               << text << "'";
+      rules.push_back(std::move(*rule));
+      return success();
+    };
+    for (const std::string &name : ops)
+      rules.push_back({name, [name](Operation *op) {
+                         return op->getName().getStringRef() == name;
+                       }});
+    for (const std::string &text : presets)
+      if (failed(add(presetRule(text), text,
+                     "the preset loops, barriers, reductions or calls")))
+        return failure();
+    for (const std::string &text : locations)
+      if (failed(add(locationRule(text), text, "FILE:LINE or FILE:FIRST-LAST")))
+        return failure();
+    return success();
+  }
+
+  std::optional<Choice> choose(Operation *op) {
+    if (op->hasTrait<OpTrait::IsTerminator>() || isa<ScopeOp>(op))
+      return std::nullopt;
+    std::optional<Choice> choice;
+    for (Rule &rule : rules) {
+      if (!rule.matches(op))
+        continue;
+      rule.used = true;
+      if (!choice)
+        choice = rule.joinsNeighbours
+                     ? Choice{rule.text, "user", {}, true}
+                     : Choice{op->getName().getStringRef(), kindOf(op)};
+    }
+    auto mark = op->getAttrOfType<StringAttr>(kScopeAttr);
+    if (!mark || (!marked && !choice))
+      return choice;
+    auto kind = op->getAttrOfType<StringAttr>(kKindAttr);
+    return Choice{mark, kind ? kind.getValue() : "user",
+                  op->getAttr(kGroupAttr), marked};
+  }
+
+  /// Chooses among the ops in `parent`'s regions. `around` is the choice that
+  /// holds them already, which is not repeated inside itself.
+  void selectIn(Operation *parent, std::optional<Choice> around) {
+    if (auto scope = dyn_cast<ScopeOp>(parent))
+      around = Choice{scope.getName(), scope.getKind()};
+    for (Region &region : parent->getRegions())
+      for (Block &block : region)
+        selectIn(block, around);
+  }
+
+  void selectIn(Block &block, const std::optional<Choice> &around) {
+    struct Run {
+      Operation *first;
+      Operation *last;
+      Choice choice;
+    };
+    SmallVector<Run> runs;
+    bool adjacent = false;
+    for (Operation &op : block) {
+      std::optional<Choice> choice = choose(&op);
+      selectIn(&op, choice ? choice : around);
+      bool repeats =
+          choice && around && choice->name == around->name &&
+          (choice->joinsNeighbours || isa<ScopeOp>(op.getParentOp()));
+      if (!choice || repeats) {
+        // A constant is no instruction, so it doesn't part two neighbours.
+        adjacent &= op.hasTrait<OpTrait::ConstantLike>();
+        continue;
+      }
+      if (adjacent && choice->joinsNeighbours && runs.back().choice == *choice)
+        runs.back().last = &op;
+      else
+        runs.push_back({&op, &op, *choice});
+      adjacent = true;
+    }
+    for (const Run &run : runs) {
+      ScopeOp scope =
+          wrapInScope(run.first, run.last, run.choice.name, run.choice.kind);
+      for (Operation &op : *scope.getBody())
+        for (StringRef name : {kScopeAttr, kKindAttr, kGroupAttr})
+          op.removeDiscardableAttr(name);
+      ++numScopes;
+    }
+  }
+
+  std::vector<Rule> rules;
+};
+
+} // namespace

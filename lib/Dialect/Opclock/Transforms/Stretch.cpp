@@ -1,0 +1,225 @@
+#include "Stretch.h"
+
+#include "opclock/Dialect/Opclock/Manifest.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace opclock;
+
+bool opclock::isFree(Operation *op) {
+  if (auto extract = dyn_cast<vector::ExtractOp>(op))
+    return !extract.hasDynamicPosition();
+  if (auto insert = dyn_cast<vector::InsertOp>(op))
+    return !insert.hasDynamicPosition();
+  return op->hasTrait<OpTrait::ConstantLike>() ||
+         isa<vector::FromElementsOp, vector::ToElementsOp, vector::BroadcastOp,
+             vector::ShapeCastOp, vector::ShuffleOp, vector::BitCastOp,
+             vector::ExtractStridedSliceOp, vector::InsertStridedSliceOp,
+             arith::BitcastOp, memref::AllocaOp, memref::CastOp, PinOp>(op);
+}
+
+/// Whether `op` gives data that is still on its way when the next op starts.
+static bool isLoad(Operation *op) {
+  if (op->getNumRegions() != 0 || op->getNumResults() == 0)
+    return false;
+  // Allocas end up in registers.
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    return !operand.getDefiningOp<memref::AllocaOp>() &&
+           hasEffect<MemoryEffects::Read>(op, operand);
+  });
+}
+
+static bool hasOp(Operation *root, llvm::function_ref<bool(Operation *)> is) {
+  auto visit = [&](Operation *op) {
+    return is(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return root->walk(visit).wasInterrupted();
+}
+
+/// Whether `value` may be loaded data that no instruction has used yet.
+static bool mayBeInFlight(Value value, DenseSet<Value> &seen) {
+  auto result = dyn_cast<OpResult>(value);
+  if (!result || !seen.insert(value).second)
+    return false;
+  Operation *op = result.getOwner();
+  SmallVector<Value> sources;
+  if (isFree(op))
+    llvm::append_range(sources, op->getOperands());
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      if (block.mightHaveTerminator())
+        llvm::append_range(sources, block.getTerminator()->getOperands());
+  return isLoad(op) || llvm::any_of(sources, [&](Value source) {
+           return source.getDefiningOp() && !source.getDefiningOp<ScopeOp>() &&
+                  mayBeInFlight(source, seen);
+         });
+}
+
+/// One instruction loads up to 16 aligned bytes, and they arrive together.
+static int64_t elementsPerLoad(Value loaded) {
+  auto load = loaded.getDefiningOp<vector::LoadOp>();
+  if (!load || !load.getVectorType().getElementType().isIntOrFloat())
+    return 1;
+  int64_t bytes = std::min<int64_t>(load.getAlignment().value_or(1), 16);
+  int64_t count = bytes * 8 / load.getVectorType().getElementTypeBitWidth();
+  return count > 0 && load.getVectorType().getNumElements() % count == 0 ? count
+                                                                         : 1;
+}
+
+/// Some bits of a scalar as an i32, or null if it has none to give.
+static Value toWord(ImplicitLocOpBuilder &b, Value scalar) {
+  Type type = scalar.getType();
+  Type i32 = b.getI32Type();
+  if (type.isIndex())
+    return arith::IndexCastUIOp::create(b, i32, scalar);
+  if (!type.isSignlessIntOrFloat())
+    return nullptr;
+  unsigned bits = type.getIntOrFloatBitWidth();
+  if (isa<FloatType>(type))
+    scalar = arith::BitcastOp::create(b, b.getIntegerType(bits), scalar);
+  if (bits > 32)
+    return arith::TruncIOp::create(b, i32, scalar);
+  return bits < 32 ? arith::ExtUIOp::create(b, i32, scalar) : scalar;
+}
+
+/// Folds a word of each load instruction into one, and waits for that.
+static bool settle(ImplicitLocOpBuilder &b, ArrayRef<Value> loads) {
+  Value folded;
+  auto fold = [&](Value scalar) {
+    if (Value word = toWord(b, scalar))
+      folded = folded ? arith::XOrIOp::create(b, folded, word) : word;
+  };
+  for (Value loaded : loads) {
+    auto type = dyn_cast<VectorType>(loaded.getType());
+    if (!type) {
+      fold(loaded);
+      continue;
+    }
+    int64_t step = elementsPerLoad(loaded);
+    for (int64_t i = 0; i < type.getNumElements(); i += step) {
+      SmallVector<int64_t> position(type.getRank());
+      for (int64_t axis = type.getRank() - 1, rest = i; axis >= 0; --axis) {
+        position[axis] = rest % type.getDimSize(axis);
+        rest /= type.getDimSize(axis);
+      }
+      fold(vector::ExtractOp::create(b, loaded, position));
+    }
+  }
+  if (folded)
+    SettleOp::create(b, folded);
+  return folded != nullptr;
+}
+
+bool Stretch::holds(Operation *op) const {
+  return op && ops.contains(ops[0]->getBlock()->findAncestorOpInBlock(*op));
+}
+
+/// The values that the stretch computes for later code.
+SmallVector<Value> Stretch::findResults() const {
+  SmallVector<Value> results;
+  for (Operation *op : ops)
+    for (Value result : op->getResults())
+      if (!op->hasTrait<OpTrait::ConstantLike>() &&
+          !llvm::all_of(result.getUsers(),
+                        [&](Operation *user) { return holds(user); }))
+        results.push_back(result);
+  return results;
+}
+
+/// Finds the loads that `value` depends on, and that nothing else waits for.
+void Stretch::findLoads(Value value, DenseSet<Value> &seen,
+                        llvm::SetVector<Value> &loads) const {
+  SmallVector<Value> pending = {value};
+  while (!pending.empty()) {
+    Value next = pending.pop_back_val();
+    Operation *op = next.getDefiningOp();
+    if (!ops.contains(op) || !seen.insert(next).second)
+      continue;
+    DenseSet<Value> inner;
+    if (isLoad(op) || (op->getNumRegions() != 0 && mayBeInFlight(next, inner)))
+      loads.insert(next);
+    // Work whose result can't be pinned may sink, and take the wait with it.
+    else if (isFree(op) || !PinOp::accepts(next.getType()))
+      llvm::append_range(pending, llvm::reverse(op->getOperands()));
+  }
+}
+
+/// Makes sure that the stretch waits for its last barrier, through a load that
+/// follows it. Returns true if there is a barrier and no such load.
+bool Stretch::findBarrierWait(llvm::SetVector<Value> &loads) const {
+  Value lastLoad;
+  for (Operation *op : llvm::reverse(ops)) {
+    if (hasOp(op, llvm::IsaPred<gpu::BarrierOp, gpu::AllReduceOp>)) {
+      if (lastLoad)
+        loads.insert(lastLoad);
+      return !lastLoad;
+    }
+    if (isa<memref::LoadOp>(op) && isLoad(op) &&
+        op->getResult(0).getType().isSignlessIntOrFloat() &&
+        gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(
+            cast<memref::LoadOp>(op).getMemRefType()))
+      lastLoad = op->getResult(0);
+  }
+  return false;
+}
+
+void Stretch::pinOperands(Location loc) {
+  ImplicitLocOpBuilder b(loc, ops.front());
+  DenseMap<Value, Value> pinned;
+  auto visit = [&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands()) {
+      Value value = use.get();
+      Operation *source = value.getDefiningOp();
+      if (!PinOp::accepts(value.getType()) ||
+          holds(source ? source : value.getParentBlock()->getParentOp()) ||
+          (source && source->hasTrait<OpTrait::ConstantLike>()))
+        continue;
+      Value &pin = pinned[value];
+      if (!pin)
+        pin = PinOp::create(b, value);
+      use.set(pin);
+    }
+  };
+  for (Operation *op : ops)
+    op->walk(visit);
+}
+
+SmallVector<ProbeKind> Stretch::seal(Operation *next, std::optional<int> scope,
+                                     bool pins) {
+  SmallVector<ProbeKind> settles;
+  if (llvm::all_of(ops, isFree)) {
+    ops.clear();
+    return settles;
+  }
+  SmallVector<Value> results = findResults();
+  llvm::SetVector<Value> loads;
+  DenseSet<Value> seen;
+  for (Value result : results)
+    findLoads(result, seen, loads);
+  bool bareBarrier = findBarrierWait(loads);
+
+  ImplicitLocOpBuilder b(withSite(next->getLoc(), {Role::Probe, scope}), next);
+  if (pins && scope)
+    pinOperands(b.getLoc());
+  for (Value result : results) {
+    if (!pins || !PinOp::accepts(result.getType()))
+      continue;
+    auto pin = PinOp::create(b, result);
+    result.replaceUsesWithIf(pin, [&](OpOperand &use) {
+      return use.getOwner() != pin && !holds(use.getOwner());
+    });
+  }
+  b.setLoc(withSite(next->getLoc(), {Role::Settle, scope}));
+  if (settle(b, loads.getArrayRef()))
+    settles.push_back(ProbeKind::Settle);
+  if (bareBarrier) {
+    SettleBarrierOp::create(b);
+    settles.push_back(ProbeKind::Barrier);
+  }
+  ops.clear();
+  return settles;
+}

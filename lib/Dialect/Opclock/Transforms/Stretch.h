@@ -1,0 +1,37 @@
+#ifndef OPCLOCK_TRANSFORMS_STRETCH_H
+#define OPCLOCK_TRANSFORMS_STRETCH_H
+
+#include "ProbePlan.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace opclock {
+
+/// Whether `op` only renames or regroups values, and so takes no time.
+bool isFree(mlir::Operation *op);
+
+/// Consecutive ops of one block, with no scope among them. A stretch keeps its
+/// work, and its waits, between the clock reads on either side of it.
+class Stretch {
+public:
+  void add(mlir::Operation *op) { ops.insert(op); }
+
+  /// Ends the stretch before `next`, and leaves it empty. Returns the kinds of
+  /// settle that this took. `scope` is the one that owns its time.
+  llvm::SmallVector<ProbeKind> seal(mlir::Operation *next,
+                                    std::optional<int> scope, bool pins);
+
+private:
+  bool holds(mlir::Operation *op) const;
+  llvm::SmallVector<mlir::Value> findResults() const;
+  void findLoads(mlir::Value value, llvm::DenseSet<mlir::Value> &seen,
+                 llvm::SetVector<mlir::Value> &loads) const;
+  bool findBarrierWait(llvm::SetVector<mlir::Value> &loads) const;
+  void pinOperands(mlir::Location loc);
+
+  llvm::SetVector<mlir::Operation *> ops;
+};
+
+} // namespace opclock
+
+#endif

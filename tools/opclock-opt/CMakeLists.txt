@@ -1,0 +1,1 @@
+opclock_mlir_tool(opclock-opt SOURCES Main.cpp LIBRARIES OpclockKir)

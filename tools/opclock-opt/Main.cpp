@@ -1,0 +1,22 @@
+#include "opclock/Dialect/Kir/Ops.h"
+#include "opclock/Dialect/Kir/Passes.h"
+#include "opclock/Dialect/Opclock/Ops.h"
+#include "opclock/Dialect/Opclock/Passes.h"
+
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/InitAllPasses.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+int main(int argc, char **argv) {
+  mlir::registerAllPasses();
+  opclock::registerOpclockPasses();
+  opclock::kir::registerKirPasses();
+
+  mlir::DialectRegistry registry;
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
+  registry.insert<opclock::OpclockDialect, opclock::kir::KirDialect>();
+  return mlir::asMainReturnCode(mlir::MlirOptMain(
+      argc, argv, "mlir-opt with opclock's dialects and passes\n", registry));
+}
