@@ -1,0 +1,112 @@
+#include "Nvrtc.h"
+
+#include "opclock/Binary/Cubin.h"
+#include "opclock/Runtime/Error.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <nvrtc.h>
+
+using namespace opclock;
+
+/// The first with `max.NaN` and `redux.sync`.
+static constexpr int kOldestArch = 80;
+
+static void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS)
+    throw rt::Error(std::string("NVRTC: ") + nvrtcGetErrorString(result));
+}
+
+static std::pair<int, int> version() {
+  std::pair<int, int> numbers;
+  check(nvrtcVersion(&numbers.first, &numbers.second));
+  return numbers;
+}
+
+std::string fuser::nvrtcRelease() {
+  return llvm::formatv("{0}.{1}", version().first, version().second);
+}
+
+void fuser::checkArch(const std::string &arch) {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> numbers(count);
+  check(nvrtcGetSupportedArchs(numbers.data()));
+  std::vector<std::string> names;
+  for (int number : numbers)
+    if (number >= kOldestArch)
+      names.push_back("sm_" + std::to_string(number));
+  if (!llvm::is_contained(names, arch))
+    throw rt::Error(llvm::formatv(
+        "can't compile for '{0}'; with NVRTC {1} the choices are {2}", arch,
+        nvrtcRelease(), llvm::join(names, ", ")));
+}
+
+/// Fetches one of a program's outputs, with its terminator if it has one.
+static std::string fetch(nvrtcProgram program,
+                         nvrtcResult (*getSize)(nvrtcProgram, size_t *),
+                         nvrtcResult (*get)(nvrtcProgram, char *)) {
+  size_t size = 0;
+  check(getSize(program, &size));
+  std::string bytes(size, '\0');
+  check(get(program, bytes.data()));
+  return bytes;
+}
+
+/// A cubin doesn't tell spills from other uses of the stack, but ptxas does.
+static int spillBytes(llvm::StringRef log) {
+  constexpr llvm::StringLiteral kLabel = " bytes spill stores";
+  if (!log.contains(kLabel))
+    throw rt::Error("NVRTC gave no report from ptxas");
+  int most = 0;
+  for (; log.contains(kLabel); log = log.split(kLabel).second) {
+    int bytes = 0;
+    if (llvm::to_integer(log.split(kLabel).first.rsplit(' ').second, bytes))
+      most = std::max(most, bytes);
+  }
+  return most;
+}
+
+rt::KernelImage fuser::compileCuda(std::string source, const std::string &name,
+                                   const std::string &arch) {
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, source.c_str(), (name + ".cu").c_str(), 0,
+                           nullptr, nullptr));
+  llvm::scope_exit destroy([&] { nvrtcDestroyProgram(&program); });
+  std::string target = "--gpu-architecture=" + arch;
+  std::vector<const char *> options = {target.c_str(),
+                                       "--std=c++17",
+                                       "--fmad=false",
+                                       "--generate-line-info",
+                                       "--diag-suppress=177,550",
+                                       "--ptxas-options=-v"};
+  // A result from the driver's cache would come without ptxas's report.
+  if (version() >= std::pair(12, 9))
+    options.push_back("--no-cache");
+  nvrtcResult result = nvrtcCompileProgram(
+      program, static_cast<int>(options.size()), options.data());
+  std::string log =
+      fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str();
+  if (result != NVRTC_SUCCESS)
+    throw rt::Error(
+        llvm::formatv("NVRTC can't compile {0}: {1}", name,
+                      llvm::StringRef(log).trim().take_front(2000)));
+
+  rt::KernelImage image;
+  image.source = std::move(source);
+  image.ptx = fetch(program, nvrtcGetPTXSize, nvrtcGetPTX).c_str();
+  image.cubin = fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+  image.spillBytes = spillBytes(log);
+  for (const binary::CubinKernel &kernel :
+       binary::parseCubin(image.cubin, name).kernels) {
+    image.registers = std::max(image.registers, kernel.registers);
+    image.sharedBytes =
+        std::max(image.sharedBytes, static_cast<int>(kernel.sharedBytes));
+    // PTX has no register count of its own, and the simulator needs one.
+    image.ptx += llvm::formatv("// opclock.registers {0} {1}\n", kernel.name,
+                               kernel.registers);
+  }
+  return image;
+}

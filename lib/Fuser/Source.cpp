@@ -1,0 +1,191 @@
+#include "Source.h"
+
+#include "opclock/Dialect/Kir/Ops.h"
+#include "opclock/Dialect/Opclock/Manifest.h"
+#include "opclock/Dialect/Opclock/Ops.h"
+#include "opclock/Fuser/Reference.h"
+#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Files.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace opclock;
+using namespace opclock::fuser;
+
+/// MLIR's parser recurses on brackets and on the terms of an affine expression.
+static constexpr int kMaxNesting = 200;
+static constexpr int kMaxOperatorsInARow = 1000;
+static constexpr size_t kMaxMessageBytes = 600;
+
+static void checkNesting(StringRef text, const std::string &path) {
+  int depth = 0;
+  int operators = 0;
+  int line = 1;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i];
+    StringRef rest = text.drop_front(i);
+    if (c == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i)
+        i += text[i] == '\\';
+    } else if (rest.starts_with("//")) {
+      i += std::min(rest.find('\n'), rest.size()) - 1;
+    } else if (rest.starts_with("->")) {
+      ++i;
+    } else if (StringRef("([{<").contains(c)) {
+      ++depth;
+    } else if (StringRef(")]}>").contains(c)) {
+      depth = std::max(depth - 1, 0);
+    } else if (StringRef("+-*").contains(c) || rest.starts_with("mod") ||
+               rest.starts_with("div")) {
+      ++operators;
+    } else if (StringRef(",=:%").contains(c)) {
+      operators = 0;
+    }
+    line += c == '\n';
+    if (depth > kMaxNesting)
+      throw rt::Error(llvm::formatv("{0}:{1}: brackets nest more than {2} deep",
+                                    path, line, kMaxNesting));
+    if (operators > kMaxOperatorsInARow)
+      throw rt::Error(
+          llvm::formatv("{0}:{1}: an expression has more than {2} operators",
+                        path, line, kMaxOperatorsInARow));
+  }
+}
+
+/// Windows tools add a byte-order mark, and PowerShell's `>` writes UTF-16.
+static std::string toPlainUtf8(std::string bytes, const std::string &path) {
+  ArrayRef<char> raw(bytes.data(), bytes.size());
+  if (llvm::hasUTF16ByteOrderMark(raw)) {
+    std::string converted;
+    if (bytes.size() % 2 != 0 ||
+        !llvm::convertUTF16ToUTF8String(raw, converted))
+      throw rt::Error(path + ": starts as UTF-16 but is not valid UTF-16");
+    bytes = std::move(converted);
+  }
+  if (bytes.starts_with("\xEF\xBB\xBF"))
+    bytes.erase(0, 3);
+  // Old Macs end lines with a bare carriage return.
+  if (bytes.find('\n') == std::string::npos)
+    llvm::replace(bytes, '\r', '\n');
+  return bytes;
+}
+
+/// Debug info points into the model. Each op gets its place in this file too.
+static void addTextLocations(const AsmParserState &state,
+                             llvm::SourceMgr &files, StringAttr path) {
+  auto extend = [&](Location loc, SMLoc place) -> Location {
+    if (FileLineColLoc known = findFileLocation(loc);
+        known && known.getFilename() == path)
+      return loc;
+    auto [line, column] = files.getLineAndColumn(place);
+    return FusedLoc::get(path.getContext(),
+                         {loc, FileLineColLoc::get(path, line, column)});
+  };
+  for (const auto &definition : state.getOpDefs())
+    definition.op->setLoc(
+        extend(definition.op->getLoc(), definition.loc.Start));
+  for (const auto &definition : state.getBlockDefs())
+    if (isa<func::FuncOp>(definition.block->getParentOp()))
+      for (auto [argument, place] :
+           llvm::zip(definition.block->getArguments(), definition.arguments))
+        if (place.loc.isValid())
+          argument.setLoc(extend(argument.getLoc(), place.loc.Start));
+}
+
+Source::Source(const std::string &path)
+    : path(path), context(MLIRContext::Threading::DISABLED) {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerReferenceDialects(registry);
+  registry.insert<OpclockDialect, kir::KirDialect>();
+  context.appendDialectRegistry(registry);
+  for (StringRef name : {"arith", "func", "gpu", "kir", "math", "memref",
+                         "opclock", "scf", "vector"})
+    context.getOrLoadDialect(name);
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler(
+      [this](Diagnostic &diagnostic) { record(diagnostic); });
+  parse(rt::readFile(path));
+  require(succeeded(verify(*parsed)));
+}
+
+void Source::parse(std::string text) {
+  bool isText = !isBytecode(llvm::MemoryBufferRef(text, path));
+  if (isText) {
+    text = toPlainUtf8(std::move(text), path);
+    checkNesting(text, path);
+  }
+  llvm::SourceMgr files;
+  files.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, path),
+                           SMLoc());
+  ParserConfig config(&context, /*verifyAfterParse=*/false);
+  Block top;
+  AsmParserState state;
+  require(succeeded(isText ? parseAsmSourceFile(files, &top, config, &state)
+                           : parseSourceFile(files, &top, config)));
+  auto file = StringAttr::get(&context, path);
+  addTextLocations(state, files, file);
+  if (llvm::hasSingleElement(top) && isa<ModuleOp>(top.front())) {
+    parsed = cast<ModuleOp>(top.front());
+    parsed.get()->remove();
+    return;
+  }
+  parsed = ModuleOp::create(FileLineColLoc::get(file, 1, 1));
+  parsed->getBody()->getOperations().splice(parsed->end(), top.getOperations());
+}
+
+void Source::record(Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !errors.empty())
+    return;
+  std::string place = path;
+  std::string origin;
+  diagnostic.getLocation()->walk([&](Location loc) {
+    if (auto file = dyn_cast<FileLineColLoc>(loc);
+        file && file.getFilename() == path)
+      place = describeLocation(file);
+    else if (file && origin.empty())
+      origin = " (from " + describeLocation(file) + ")";
+    return WalkResult::advance();
+  });
+  std::string message = diagnostic.str();
+  if (message.size() > kMaxMessageBytes)
+    message = message.substr(0, kMaxMessageBytes) + "...";
+  errors = place + ": " + message + origin;
+}
+
+void Source::require(bool succeeded) {
+  if (!succeeded)
+    throw rt::Error(errors.empty() ? path + ": compiling failed" : errors);
+  errors.clear();
+}
+
+func::FuncOp Source::entry(const std::string &name) {
+  SmallVector<func::FuncOp> found;
+  SmallVector<StringRef> names;
+  for (auto function : parsed->getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      continue;
+    names.push_back(function.getName());
+    if (name.empty() ? function.isPublic() : function.getName() == name)
+      found.push_back(function);
+  }
+  if (found.size() == 1)
+    return found.front();
+  if (names.empty())
+    throw rt::Error(path + ": has no function to compile");
+  std::string problem =
+      name.empty()
+          ? llvm::formatv("has {0} public functions", found.size()).str()
+          : "has no function '" + name + "'";
+  throw rt::Error(path + ": " + problem +
+                  "; choose with --entry from: " + llvm::join(names, ", "));
+}

@@ -1,0 +1,58 @@
+#ifndef OPCLOCK_FUSER_TRACER_H
+#define OPCLOCK_FUSER_TRACER_H
+
+#include "Segment.h"
+
+namespace opclock::fuser {
+
+/// Which segment stores each tensor that isn't recomputed where it is used.
+using Homes = llvm::DenseMap<mlir::Value, size_t>;
+
+/// Expresses a program's tensors in the domain of one segment, by inlining the
+/// pointwise ops and views that they come from.
+class Tracer {
+public:
+  Tracer(const Program &program, const Homes &homes, Segment &segment,
+         size_t number)
+      : program(program), homes(homes), segment(segment), number(number) {}
+
+  /// The element of `tensor` at the row-major position `flat`. Null if the
+  /// segment can't know it: a later segment or another thread computes it.
+  const Expr *element(mlir::Value tensor, const Index *flat,
+                      mlir::Operation *user);
+
+  /// The live results of `nest` as reductions over the segment's columns, with
+  /// where each is stored. Empty if the segment can't know their operands.
+  llvm::SmallVector<std::pair<Reduction, Store>>
+  reductions(const LoopNest &nest);
+
+  /// The position of each loop of `nest` at the segment's row and column.
+  Indices loopsOf(const LoopNest &nest);
+
+private:
+  /// The values of a loop nest's body at one step.
+  struct Frame {
+    const LoopNest *nest = nullptr;
+    Indices loops;
+    llvm::DenseMap<mlir::Value, const Expr *> values{};
+  };
+
+  const Expr *define(mlir::Value tensor, const Index *flat,
+                     mlir::Operation *user);
+  const Expr *ofNest(const LoopNest &nest, unsigned result, const Index *flat);
+  const Expr *operand(const Frame &frame, unsigned position);
+  const Expr *scalar(mlir::Value value, Frame &frame);
+  const Index *offset(const Frame &frame, unsigned position);
+
+  const Program &program;
+  const Homes &homes;
+  Segment &segment;
+  size_t number;
+  llvm::DenseMap<std::pair<mlir::Value, const Index *>, const Expr *> elements;
+  /// Scalars from outside any loop nest.
+  Frame outside;
+};
+
+} // namespace opclock::fuser
+
+#endif

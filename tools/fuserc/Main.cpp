@@ -1,0 +1,144 @@
+#include "RunCommand.h"
+#include "opclock/Fuser/Compiler.h"
+#include "opclock/Runtime/Device.h"
+#include "opclock/Runtime/Error.h"
+
+#include <CLI/CLI.hpp>
+
+#include <unistd.h>
+
+using namespace opclock;
+using namespace opclock::tool;
+using rt::ProbeMode;
+
+namespace {
+
+/// How many elements of each output a bundle keeps to verify against.
+constexpr int64_t kBundledEntries = 65536;
+
+struct Flags {
+  std::string file;
+  std::string emit;
+  std::string output;
+  std::string kernel;
+  std::string arch;
+  bool noPins = false;
+  bool noReference = false;
+  fuser::CompileOptions compile;
+  RunFlags run;
+};
+
+void addOptions(CLI::App &app, Flags &flags) {
+  app.add_option("FILE", flags.file,
+                 "Linalg on tensors, or the output of --emit=kir")
+      ->required();
+  app.add_option("--entry", flags.compile.entry,
+                 "The function to compile (default: the only public one)")
+      ->type_name("NAME");
+  addRunOptions(app, flags.run);
+  app.add_option(
+         "--sample", flags.compile.sample,
+         "One block in N records (default: 1, or more in a grid of many waves)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 32768).description(""));
+  app.add_flag("--wide", flags.compile.wide,
+               "Count in 64 bits, for warps that outlive 2^32 cycles");
+  app.add_flag("--no-pins", flags.noPins,
+               "Leave out the pins, to see in an audit what escapes");
+  app.add_option("--arch", flags.arch,
+                 "The architecture to compile for (default: the device's; "
+                 "sm_90 with --emit)")
+      ->type_name("sm_N");
+  CLI::Option *emit =
+      app.add_option("--emit", flags.emit,
+                     "Write this and stop, rather than run")
+          ->check(CLI::IsMember({"segments", "kir", "instrumented", "cuda",
+                                 "ptx", "cubin", "manifest", "bundle"}));
+  app.add_option("-o", flags.output,
+                 "Where --emit writes (default: standard output)")
+      ->type_name("PATH")
+      ->needs(emit);
+  app.add_option("--kernel", flags.kernel,
+                 "Emit the cuda, ptx, cubin or manifest of this kernel alone")
+      ->type_name("NAME")
+      ->needs(emit);
+  app.add_flag("--no-reference", flags.noReference,
+               "Emit a bundle without the CPU results that --verify needs")
+      ->needs(emit);
+  emit->excludes("--output-dir")->excludes("--profile-out");
+  app.footer(
+      "Example:\n  fuserc examples/softmax.mlir --kernel-profile --verify");
+}
+
+std::string emitBundle(fuser::Compiler &compiler, const Flags &flags) {
+  rt::Bundle bundle = compiler.bundle({ProbeMode::Ops, ProbeMode::Grid});
+  if (flags.run.verify || (compiler.hasReference() && !flags.noReference))
+    bundle.reference = rt::thin(
+        compiler.reference(loadInputs(bundle, flags.run)), kBundledEntries);
+  return rt::serialize(bundle);
+}
+
+std::string emit(fuser::Compiler &compiler, const Flags &flags) {
+  ProbeMode mode = probeMode(flags.run);
+  ProbeMode someProbes = mode == ProbeMode::None ? ProbeMode::Ops : mode;
+  if (flags.emit == "segments")
+    return compiler.segments();
+  if (flags.emit == "kir")
+    return compiler.kir();
+  if (flags.emit == "instrumented")
+    return compiler.instrumented(someProbes);
+  if (flags.emit == "bundle")
+    return emitBundle(compiler, flags);
+  rt::KernelImage image = compiler.image(
+      flags.emit == "manifest" ? someProbes : mode, flags.kernel);
+  if (flags.emit != "manifest")
+    return flags.emit == "cuda"  ? image.source
+           : flags.emit == "ptx" ? image.ptx
+                                 : image.cubin;
+  if (!image.manifest)
+    throw rt::Error("a manifest is of one probed kernel; if there are several, "
+                    "choose with --kernel");
+  return rt::toJson(*image.manifest);
+}
+
+int compileAndEmit(Flags &flags) {
+  bool isBinary = flags.emit == "cubin" || flags.emit == "bundle";
+  if (isBinary && flags.output.empty() && isatty(STDOUT_FILENO))
+    throw UsageError("a " + flags.emit + " is binary; give -o PATH");
+  if (flags.run.verify && flags.emit != "bundle")
+    throw UsageError("--verify needs a run, but --emit stops before it");
+  refuseToOverwrite(flags.output, flags.file);
+  if (!flags.arch.empty())
+    flags.compile.arch = flags.arch;
+  fuser::Compiler compiler(flags.file, flags.compile);
+  writeResult(flags.output, emit(compiler, flags));
+  return ExitDone;
+}
+
+int compileAndRun(Flags &flags) {
+  refuseToOverwrite(flags.run.profileOut, flags.file);
+  // Kept open, as a GPU's context takes long to make again.
+  rt::Device device(flags.run.device.empty()
+                        ? rt::deviceChoiceFromEnvironment()
+                        : rt::parseDeviceChoice(flags.run.device));
+  flags.compile.arch = flags.arch.empty() ? device.info().arch : flags.arch;
+  fuser::Compiler compiler(flags.file, flags.compile);
+  return runCommand(compiler.bundle({probeMode(flags.run)}), flags.run,
+                    [&](const std::vector<rt::Tensor> &inputs) {
+                      return compiler.reference(inputs);
+                    });
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  CLI::App app("Fuses linalg into GPU kernels, runs them, and shows where "
+               "their cycles go.",
+               "fuserc");
+  Flags flags;
+  addOptions(app, flags);
+  return toolMain(app, argc, argv, [&] {
+    flags.compile.pins = !flags.noPins;
+    return flags.emit.empty() ? compileAndRun(flags) : compileAndEmit(flags);
+  });
+}
