@@ -75,7 +75,8 @@ struct Job {
     const ScopeProfile &scope = kernel.scopes.back();
     EXPECT_EQ(kernel.launches, launches);
     EXPECT_EQ(scope.all.hits, launches * shape.grid[0]);
-    EXPECT_NEAR(*scope.all.cycles / *scope.all.hits, cycles, cycles * 0.02);
+    EXPECT_NEAR(double(*scope.all.cycles) / *scope.all.hits, cycles,
+                cycles * 0.02);
     EXPECT_NEAR(*scope.last.cycles, cycles, cycles * 0.02);
   }
 

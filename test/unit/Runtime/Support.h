@@ -43,7 +43,7 @@ Tensor makeTensor(TensorType type, const std::vector<T> &values) {
 template <typename T>
 std::vector<T> valuesOf(const Tensor &tensor) {
   const auto *values = reinterpret_cast<const T *>(tensor.data.data());
-  return {values, values + tensor.data.size() / sizeof(T)};
+  return {values, values + elementCount(tensor.type)};
 }
 
 /// `text` with its first `from`, which must be there, replaced.
