@@ -26,9 +26,9 @@ constexpr StringLiteral kBufferize =
     "buffer-deallocation-pipeline,"
     "convert-bufferization-to-memref";
 
-// glibc has no rsqrt or clamp.
+// glibc has no rsqrt.
 constexpr StringLiteral kToLoops = "convert-linalg-to-loops,"
-                                   "math-expand-ops{ops=rsqrt,clampf},"
+                                   "math-expand-ops{ops=rsqrt},"
                                    "convert-math-to-funcs";
 
 constexpr StringLiteral kToLlvm = "expand-strided-metadata,"

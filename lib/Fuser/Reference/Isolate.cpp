@@ -115,6 +115,14 @@ void expandClassTest(Operation *op) {
   op->erase();
 }
 
+/// Upstream's expansion swaps the bounds, and so always gives the upper one.
+void expandClamp(math::ClampFOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value capped = arith::MinimumFOp::create(b, op.getValue(), op.getMax());
+  op->replaceAllUsesWith(arith::MaximumFOp::create(b, capped, op.getMin()));
+  op.erase();
+}
+
 /// Zero to a negative power is a division by zero too.
 void guardDivision(Operation *op, Value seed) {
   using Predicate = arith::CmpIPredicate;
@@ -189,6 +197,7 @@ FailureOr<OwningOpRef<ModuleOp>> isolate(func::FuncOp entry) {
   auto function = module->lookupSymbol<func::FuncOp>(kEntryName);
   simplifyConstants(function);
   function.walk(expandClassTest);
+  function.walk(expandClamp);
   unsigned seed = function.getNumArguments();
   if (failed(inlineResources(*module)) ||
       failed(function.insertArgument(seed, IntegerType::get(context, 64), {},

@@ -92,7 +92,7 @@ bool takesNoise(OpOperand &operand) {
   // These pass a value on unchanged, and must, for x == max(x) to hold.
   if (isa<arith::SelectOp, arith::MaximumFOp, arith::MinimumFOp,
           arith::MaxNumFOp, arith::MinNumFOp, arith::NegFOp, math::AbsFOp,
-          math::CopySignOp, math::ClampFOp>(op))
+          math::CopySignOp>(op))
     return false;
   if (isa<arith::CmpFOp>(op))
     return true;
