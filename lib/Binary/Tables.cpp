@@ -38,7 +38,7 @@ std::string loopLabel(uint32_t address, int depth) {
 std::optional<int64_t> occupancyPercent(const KernelStats &stats) {
   if (!stats.occupancy)
     return std::nullopt;
-  return std::lround(100 * *stats.occupancy);
+  return std::lrint(100 * *stats.occupancy);
 }
 
 std::string scopeTable(const KernelAudit &kernel) {
@@ -132,7 +132,7 @@ std::string findings(const KernelAudit &kernel, double maxEscapedPercent) {
                          nameOf(escape.timedAs));
     });
   for (const std::string &warning : kernel.warnings())
-    text += paragraph("warning: " + warning, indent);
+    text += paragraph("warning: " + printable(warning), indent);
   return text;
 }
 

@@ -40,6 +40,12 @@ std::vector<std::string> KernelAudit::warnings() const {
     result.emplace_back(
         "clock reads are inlined through nested helpers; in unrolled code "
         "their lines, and so this audit, can be wrong");
+  // A short scope can lose its work while the kernel stays within the limit.
+  for (const ScopeAudit &scope : scopes)
+    if (scope.probe > 0 && 2 * scope.escaped > scope.work)
+      result.push_back(fmt::format("{} of the {} work instructions of '{}' "
+                                   "escaped, so its time is understated",
+                                   scope.escaped, scope.work, scope.name));
   if (!plain)
     return result;
   auto warnIfMore = [&](std::string_view what, int before, int after) {

@@ -50,7 +50,7 @@ rt::Reference storedReference(const rt::Bundle &bundle, const RunFlags &flags,
   if (!bundle.reference)
     throw rt::Error(
         fmt::format("cannot verify {}: its bundle holds no expected "
-                    "results; emit the bundle with --verify",
+                    "results; emit it without --no-reference",
                     bundle.name));
   if (bundle.reference->inputDigest != rt::digest(inputs))
     throw rt::Error(fmt::format(

@@ -23,7 +23,9 @@ bool has(const KernelAudit &audit, ProblemKind kind) {
 }
 
 TEST_F(AuditTest, PassesPinnedAndSettledScopes) {
-  for (const char *arch : {"sm_80", "sm_90"}) {
+  for (const char *arch : {"sm_80", "sm_90", "sm_100"}) {
+    if (!canCompileFor(arch))
+      continue;
     KernelAudit audit = probedLoop().audit(arch);
     SCOPED_TRACE(show(audit));
     EXPECT_TRUE(audit.passes(0));
@@ -78,6 +80,8 @@ TEST_F(AuditTest, CatchesAKernelWithoutPins) {
   EXPECT_FALSE(audit.passes(DefaultMaxEscapedPercent));
   EXPECT_TRUE(audit.problems.empty());
   EXPECT_EQ(audit.scopes[1].escaped, audit.scopes[1].work);
+  ASSERT_EQ(audit.warnings().size(), 1U);
+  EXPECT_NE(audit.warnings()[0].find("'sigmoid'"), std::string::npos);
 
   std::string end = "endStretch(last, c1);";
   KernelAudit pinned = unpinned().replacing(end, "pin(q); " + end).audit();

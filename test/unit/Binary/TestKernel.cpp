@@ -4,6 +4,7 @@
 #include "opclock/Runtime/Error.h"
 #include "opclock/buffer.h"
 
+#include <algorithm>
 #include <map>
 #include <nvrtc.h>
 #include <sstream>
@@ -97,6 +98,14 @@ TestKernel TestKernel::replacing(const std::string &from,
 
 binary::KernelAudit TestKernel::audit(const std::string &arch) const {
   return binary::auditKernel({cubin(arch), "k.cubin"}, manifest());
+}
+
+bool canCompileFor(const std::string &arch) {
+  int count = 0;
+  nvrtcGetNumSupportedArchs(&count);
+  std::vector<int> known(count);
+  nvrtcGetSupportedArchs(known.data());
+  return std::ranges::count(known, std::stoi(arch.substr(3))) > 0;
 }
 
 TestKernel probedLoop() {

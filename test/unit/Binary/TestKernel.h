@@ -25,6 +25,9 @@ struct TestKernel {
   binary::KernelAudit audit(const std::string &arch = "sm_90") const;
 };
 
+/// Whether this NVRTC knows an architecture, such as "sm_100".
+bool canCompileFor(const std::string &arch);
+
 /// A loop of a settled load of two values, a division and a sum.
 TestKernel probedLoop();
 /// The same without pins. Only a branch at the end uses the quotient.

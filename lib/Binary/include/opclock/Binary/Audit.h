@@ -106,7 +106,7 @@ struct KernelAudit {
   int work() const;
   double escapedPercent() const;
   bool passes(double maxEscapedPercent) const;
-  /// Costs that the probes should not have, though they fail no audit.
+  /// Costs and doubts that fail no audit.
   std::vector<std::string> warnings() const;
 };
 
