@@ -22,10 +22,19 @@ unsigned Caches::Tag::claim(LineAccess access, uint32_t currentGeneration) {
 }
 
 Caches::Caches(const Device &device)
-    : device(device), sms(device.sms), l2(device.l2Bytes / LineBytes) {}
+    : device(device), sms(device.sms),
+      l2(device.l2Bytes / LineBytes / Set().size()) {}
 
 static double bytesIn(unsigned sectors) {
   return std::popcount(sectors) * SectorBytes;
+}
+
+Caches::Tag &Caches::useInL2(uint64_t line) {
+  Set &set = l2[line % l2.size()];
+  const auto tag =
+      std::ranges::find(set.begin(), set.end() - 1, line, &Tag::line);
+  std::rotate(set.begin(), tag, tag + 1);
+  return set.front();
 }
 
 uint64_t Caches::throughL2(Request request, LineAccess access, bool write) {
@@ -33,7 +42,7 @@ uint64_t Caches::throughL2(Request request, LineAccess access, bool write) {
   double wait = std::max(
       sms[request.sm].port.serve(request, bytes / device.smBytesPerCycle),
       l2Bandwidth.serve(request, bytes / device.l2BytesPerCycle));
-  Tag &tag = l2[access.line % l2.size()];
+  Tag &tag = useInL2(access.line);
   if (const unsigned missing = tag.claim(access, 0)) {
     // A write pays now for its later write-back, but doesn't wait for it.
     const double queued =
@@ -94,11 +103,13 @@ uint64_t Caches::onChip(Request request, unsigned latency, unsigned passes) {
 void Caches::setCached(uint64_t physical, uint64_t size, bool cached) {
   const uint64_t end = alignUp(physical + size, LineBytes) / LineBytes;
   for (uint64_t line = physical / LineBytes; line < end; ++line) {
-    Tag &tag = l2[line % l2.size()];
-    if (cached)
-      tag = {.line = line, .sectors = 0xf};
-    else if (tag.line == line)
-      tag = {};
+    if (cached) {
+      useInL2(line) = {.line = line, .sectors = 0xf};
+      continue;
+    }
+    for (Tag &tag : l2[line % l2.size()])
+      if (tag.line == line)
+        tag = {.line = line};
   }
 }
 

@@ -66,11 +66,16 @@ private:
     Pipe banks, port;
   };
 
+  /// The lines that compete for one place in L2, most recently used first.
+  using Set = std::array<Tag, 4>;
+
+  /// The line's tag in L2, or the one that it should replace.
+  Tag &useInL2(uint64_t line);
   uint64_t throughL2(Request request, LineAccess access, bool write);
 
   const Device &device;
   std::vector<Sm> sms;
-  std::vector<Tag> l2;
+  std::vector<Set> l2;
   Pipe l2Bandwidth, dram;
   std::array<Pipe, 256> atomicUnits;
 };

@@ -143,6 +143,8 @@ TEST_F(Timing, ACopyKernelIsBoundByBandwidth) {
   CUdeviceptr from = 0, to = 0;
   check(cuMemAlloc(&from, Bytes));
   check(cuMemAlloc(&to, Bytes));
+  // The copy pushes these lines out of L2 before it comes to them.
+  check(cuMemsetD8(to, 0, Bytes));
   const auto gigabytesPerSecond = [](double time) {
     return 2e-3 * Bytes / time;
   };
