@@ -25,13 +25,17 @@ constexpr std::array<SmLimits, 10> limitsByArchitecture = {{{70, 2048, 96},
                                                             {103, 2048, 228},
                                                             {120, 1536, 100}}};
 
-} // namespace
-
-std::optional<double> occupancy(int sm, const CubinKernel &kernel,
-                                int threads) {
+const SmLimits *limitsOf(int sm) {
   const auto *limits =
       std::ranges::find(limitsByArchitecture, sm, &SmLimits::sm);
-  if (limits == limitsByArchitecture.end())
+  return limits == limitsByArchitecture.end() ? nullptr : limits;
+}
+
+} // namespace
+
+std::optional<int> blocksPerSm(int sm, const CubinKernel &kernel, int threads) {
+  const SmLimits *limits = limitsOf(sm);
+  if (!limits)
     return std::nullopt;
 
   cudaOccDeviceProp device;
@@ -59,8 +63,16 @@ std::optional<double> occupancy(int sm, const CubinKernel &kernel,
   if (cudaOccMaxActiveBlocksPerMultiprocessor(
           &result, &device, &function, &state, threads, 0) != CUDA_OCC_SUCCESS)
     return std::nullopt;
-  int warps = result.activeBlocksPerMultiprocessor * ((threads + 31) / 32);
-  return warps * 32.0 / limits->threads;
+  return result.activeBlocksPerMultiprocessor;
+}
+
+std::optional<double> occupancy(int sm, const CubinKernel &kernel,
+                                int threads) {
+  std::optional<int> blocks = blocksPerSm(sm, kernel, threads);
+  if (!blocks)
+    return std::nullopt;
+  int warps = *blocks * ((threads + 31) / 32);
+  return warps * 32.0 / limitsOf(sm)->threads;
 }
 
 } // namespace opclock::binary

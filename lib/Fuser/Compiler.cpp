@@ -42,10 +42,9 @@ int64_t product(const std::array<uint32_t, 3> &sizes) {
 /// How many blocks of an image an SM holds at once; 0 if that isn't known.
 int blocksPerSm(const rt::KernelImage &image, const rt::Kernel &kernel) {
   binary::Cubin cubin = binary::parseCubin(image.cubin, kernel.name);
-  return binary::occupancy(cubin.sm, cubin.kernels.front(),
-                           static_cast<int>(product(kernel.block)))
-             .value_or(0) *
-         2048 / product(kernel.block);
+  return binary::blocksPerSm(cubin.sm, cubin.kernels.front(),
+                             static_cast<int>(product(kernel.block)))
+      .value_or(0);
 }
 
 /// A prime, so that the recording blocks fall on all SMs and all parts of rows.

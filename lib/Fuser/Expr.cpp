@@ -83,6 +83,10 @@ static TypedAttr fold(const Expr &expr) {
     values.push_back(operand->value);
     state.addOperands(scratch.addArgument(operand->type, loc));
   }
+  // MLIR's folder refuses to round, and 1e-5 needs it.
+  if (expr.is<arith::TruncFOp>())
+    return FloatAttr::get(expr.type,
+                          cast<FloatAttr>(values[0]).getValueAsDouble());
   state.addTypes(expr.type);
   state.addAttributes(expr.attributes.getValue());
   Operation *op = Operation::create(state);
@@ -141,9 +145,72 @@ static std::optional<int64_t> smallWholeNumber(const Expr *expr) {
   return std::nullopt;
 }
 
-const Expr *ExprPool::compute(Operation *op, const Exprs &operands,
+/// The upper half of a full product, by long multiplication of half words.
+const Expr *ExprPool::highProduct(const Expr *a, const Expr *b, bool isSigned,
+                                  Operation *source) {
+  Type type = a->type;
+  unsigned bits = type.getIntOrFloatBitWidth();
+  auto number = [&](uint64_t value) {
+    return constant(IntegerAttr::get(type, APInt(bits, value)));
+  };
+  auto op = [&](StringRef name, const Expr *x, const Expr *y) {
+    return build(name, type, {x, y}, source);
+  };
+  if (bits == 1)
+    return number(0);
+  auto low = [&](const Expr *x) {
+    return op("arith.andi", x, number(llvm::maxUIntN(bits / 2)));
+  };
+  auto high = [&](const Expr *x) {
+    return op("arith.shrui", x, number(bits / 2));
+  };
+  auto mulAdd = [&](const Expr *x, const Expr *y, const Expr *z) {
+    return op("arith.addi", op("arith.muli", x, y), z);
+  };
+  const Expr *first =
+      mulAdd(high(a), low(b), high(op("arith.muli", low(a), low(b))));
+  const Expr *second = mulAdd(low(a), high(b), low(first));
+  const Expr *result =
+      op("arith.addi", mulAdd(high(a), high(b), high(first)), high(second));
+  if (isSigned)
+    for (auto [x, y] : {std::pair(a, b), std::pair(b, a)})
+      result = op("arith.subi", result,
+                  op("arith.andi", op("arith.shrsi", x, number(bits - 1)), y));
+  return result;
+}
+
+bool ExprPool::isSplit(Operation *op) {
+  return isa<math::SincosOp, arith::AddUIExtendedOp, arith::MulSIExtendedOp,
+             arith::MulUIExtendedOp>(op);
+}
+
+const Expr *ExprPool::split(OpResult result, const Exprs &operands,
+                            Operation *source) {
+  Operation *op = result.getOwner();
+  Type type = operands[0]->type;
+  bool isFirst = result.getResultNumber() == 0;
+  if (isa<math::SincosOp>(op))
+    return build(isFirst ? "math.sin" : "math.cos", type, operands, source);
+  if (!isa<arith::AddUIExtendedOp>(op))
+    return isFirst ? build("arith.muli", type, operands, source)
+                   : highProduct(operands[0], operands[1],
+                                 isa<arith::MulSIExtendedOp>(op), source);
+  const Expr *sum = build("arith.addi", type, operands, source);
+  Builder b(op);
+  NamedAttribute below(
+      "predicate", arith::CmpIPredicateAttr::get(op->getContext(),
+                                                 arith::CmpIPredicate::ult));
+  return isFirst ? sum
+                 : build("arith.cmpi", b.getI1Type(), {sum, operands[0]},
+                         source, b.getDictionaryAttr(below));
+}
+
+const Expr *ExprPool::compute(Value result, const Exprs &operands,
                               Operation *source) {
-  Type type = scalarTypeOf(op->getResult(0).getType());
+  Operation *op = result.getDefiningOp();
+  Type type = scalarTypeOf(result.getType());
+  if (isSplit(op))
+    return split(cast<OpResult>(result), operands, source);
   if (isa<math::FPowIOp, math::PowFOp>(op))
     if (std::optional<int64_t> exponent = smallWholeNumber(operands[1]))
       return power(operands[0], *exponent, source);

@@ -53,9 +53,11 @@ public:
   const Expr *position(const Index *index, mlir::Operation *source);
   const Expr *load(mlir::Value tensor, const Index *index,
                    mlir::Operation *source);
-  /// The scalar form of `op`, which is from arith or math.
-  const Expr *compute(mlir::Operation *op, const Exprs &operands,
+  /// The scalar form of `result`, which comes from an op of arith or math.
+  const Expr *compute(mlir::Value result, const Exprs &operands,
                       mlir::Operation *source);
+  /// Whether `compute` turns `op` into several simpler ops.
+  static bool isSplit(mlir::Operation *op);
   const Expr *reduced(mlir::Value tensor, int phase);
   const Expr *accumulator(mlir::Value tensor);
 
@@ -65,6 +67,11 @@ private:
                     const Exprs &operands, mlir::Operation *source,
                     mlir::DictionaryAttr attributes = {});
   const Expr *power(const Expr *base, int64_t exponent,
+                    mlir::Operation *source);
+
+  const Expr *highProduct(const Expr *a, const Expr *b, bool isSigned,
+                          mlir::Operation *source);
+  const Expr *split(mlir::OpResult result, const Exprs &operands,
                     mlir::Operation *source);
 
   std::deque<Expr> exprs;

@@ -89,7 +89,7 @@ public:
   void run() {
     b.setInsertionPointToStart(&b.kernel.getBody().front());
     b.setInsertionPoint(gpu::ReturnOp::create(b));
-    mark("index", "compute", b.kernel, [&] {
+    auto setUp = b.track([&] {
       place.emplace(b, segment, schedule);
       rows.emplace(b, segment, schedule, *place, nullptr);
       if (schedule.trips == 1)
@@ -98,6 +98,7 @@ public:
     for (int phase = 0; phase < segment.passes(); ++phase)
       buildPass(phase);
     b.when(isLastBlock, [&] { storeRows(); });
+    joinNextScope(setUp);
   }
 
 private:
@@ -115,6 +116,13 @@ private:
       op.setAttr(kKindAttr, b.getStringAttr(kind));
       op.setAttr(kGroupAttr, group);
     }
+  }
+
+  /// Finding a tile's place takes too few instructions for a scope of its own.
+  static void joinNextScope(std::pair<Operation *, Operation *> ops) {
+    if (Operation *marked = ops.second ? ops.second->getNextNode() : nullptr)
+      for (Operation *op = ops.first; op != marked; op = op->getNextNode())
+        op->setDiscardableAttrs(marked->getDiscardableAttrDictionary());
   }
 
   Tile &tileOf(const Expr *expr) { return expr->variesInRow ? *tile : *rows; }
@@ -146,17 +154,26 @@ private:
     return math::FmaOp::create(b, x, y, z);
   }
 
+  /// ptxas would merge a plain second extension with the first, and keep that
+  /// alive. Negating on both sides is exact and free, and hides it.
+  Value extendAgain(Value narrow, Type wide) {
+    Value negated = kir::OpaqueOp::create(b, arith::NegFOp::create(b, narrow));
+    return arith::NegFOp::create(b, arith::ExtFOp::create(b, wide, negated));
+  }
+
   Value compute(const Expr *expr) {
     Tile &points = tileOf(expr);
     if (!expr->name)
       return points.positions(expr->index);
     if (const Expr *product = products.lookup(expr))
       return contract(expr, product);
+    if (forgotten.contains(expr))
+      return extendAgain(valueOn(points, expr->operands[0]),
+                         points.typeOf(expr->type));
     OperationState state(b.getLoc(), *expr->name);
     for (const Expr *operand : expr->operands)
       state.addOperands(valueOn(points, operand));
-    if (forgotten.contains(expr))
-      state.operands[0] = kir::OpaqueOp::create(b, state.operands[0]);
+
     state.addTypes(points.typeOf(expr->type));
     state.addAttributes(expr->attributes.getValue());
     return b.OpBuilder::create(state)->getResult(0);
@@ -310,14 +327,10 @@ private:
         sums.push_back(startOf(*reduction));
       sums = b.repeat(
           schedule.trips, sums, [&](Value trip, const Values &carried) {
-            // The next scope takes in these few ops, which saves a read in each
-            // trip.
-            auto [first, last] = b.track(
+            auto setUp = b.track(
                 [&] { tile.emplace(b, segment, schedule, *place, trip); });
             Values next = buildTile(roots, stores, reductions, carried);
-            if (Operation *scoped = last ? last->getNextNode() : nullptr)
-              for (Operation *op = first; op != scoped; op = op->getNextNode())
-                op->setDiscardableAttrs(scoped->getDiscardableAttrDictionary());
+            joinNextScope(setUp);
             return next;
           });
     });

@@ -112,12 +112,15 @@ public:
     b.setLoc(segment.stores.front().tensor.getLoc());
     bool reducesAcrossGrid = schedule.split > 1 && !segment.reductions.empty();
     if (reducesAcrossGrid) {
-      auto words = [&](int64_t count) {
-        return allocate(MemRefType::get({count}, b.getI64Type()));
+      auto words = [&](StringRef name, int64_t count) {
+        Value memory = allocate(MemRefType::get({count}, b.getI64Type()));
+        memory.setLoc(NameLoc::get(b.getStringAttr(name), b.getLoc()));
+        return memory;
       };
-      arguments.push_back(words(std::ssize(segment.reductions) *
-                                schedule.rowsPerBlock() * schedule.blocks()));
-      arguments.push_back(words(schedule.rowBlocks));
+      arguments.push_back(words("partials", std::ssize(segment.reductions) *
+                                                schedule.rowsPerBlock() *
+                                                schedule.blocks()));
+      arguments.push_back(words("tickets", schedule.rowBlocks));
       gpu::MemsetOp::create(b, Type(), ValueRange(), arguments.back(),
                             arith::ConstantIntOp::create(b, b.getI64Type(), 0));
     }

@@ -1,6 +1,7 @@
 #include "Program.h"
 
 #include "Emit/ScalarOps.h"
+#include "Expr.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -79,8 +80,8 @@ static LogicalResult checkConstant(arith::ConstantOp op) {
 
 static LogicalResult checkOp(Operation *op) {
   bool nested = isa<linalg::LinalgOp>(op->getParentOp());
-  bool isScalarOp =
-      hasCudaForm(op) || isa<arith::ConstantOp>(op) || indexedLoop(op);
+  bool isScalarOp = hasCudaForm(op) || ExprPool::isSplit(op) ||
+                    isa<arith::ConstantOp>(op) || indexedLoop(op);
   bool isTensorOp =
       isa<linalg::LinalgOp, tensor::EmptyOp, tensor::ExpandShapeOp,
           tensor::CollapseShapeOp, tensor::CastOp>(op);

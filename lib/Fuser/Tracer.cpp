@@ -44,7 +44,7 @@ const Expr *Tracer::define(Value tensor, const Index *flat, Operation *user) {
                            : scalar(input, outside));
   return llvm::is_contained(operands, nullptr)
              ? nullptr
-             : segment.exprs.compute(op, operands, op);
+             : segment.exprs.compute(tensor, operands, op);
 }
 
 const Expr *Tracer::ofNest(const LoopNest &nest, unsigned result,
@@ -111,7 +111,7 @@ const Expr *Tracer::scalar(Value root, Frame &inner) {
       }
       if (pending.size() > waiting)
         continue;
-      expr = segment.exprs.compute(op, operands, source);
+      expr = segment.exprs.compute(value, operands, source);
     }
     if (!expr)
       return nullptr;

@@ -205,7 +205,7 @@ std::string opclock::fuser::cudaExpression(Operation *op,
   }
   if (!needsCut)
     return text;
-  return result.isInteger(1) ? "(" + text + ") & 1"
+  return result.isInteger(1) ? "1 & (" + text + ")"
                              : cudaTypeName(result) + "(" + text + ")";
 }
 

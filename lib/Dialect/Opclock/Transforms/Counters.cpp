@@ -38,6 +38,9 @@ public:
       }
       variables[counter.word] = variable;
     }
+    if (options.sumRegisters == 0 && !options.wide)
+      if (Value firstGroup = groups.lookup(0))
+        parkStart(firstGroup);
   }
 
   void increment(const Increment &step) {
@@ -47,12 +50,11 @@ public:
     Value before = memref::LoadOp::create(b, variable);
     Value sum = arith::AddIOp::create(b, before, step.amount);
     if (step.counter->inLane) {
-      // Unpinned, the tests are hoisted out of loops, and each keeps a
-      // register.
-      Value mine = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
-                                         PinOp::create(b, lane),
-                                         i32(step.counter->word % kWarpSize));
-      sum = arith::SelectOp::create(b, mine, sum, before);
+      // Unpinned, the tests are hoisted out of loops and the sums regrouped, at
+      // a cost in registers.
+      Value mine =
+          isLane(PinOp::create(b, lane), step.counter->word % kWarpSize);
+      sum = arith::SelectOp::create(b, mine, PinOp::create(b, sum), before);
     }
     memref::StoreOp::create(b, sum, variable);
   }
@@ -121,6 +123,44 @@ private:
             arith::TruncIOp::create(b, b.getI32Type(), high)};
   }
 
+  Value isLane(Value which, int64_t number) {
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, which,
+                                 i32(number));
+  }
+
+  /// When registers are short, the start time waits in two lanes that the
+  /// header leaves free. That trades two registers for six instructions.
+  void parkStart(Value variable) {
+    b.setInsertionPointAfterValue(plan.start);
+    Word start = split(plan.start);
+    Value high = arith::SelectOp::create(
+        b, isLane(lane, OPCLOCK_WORD_CYCLES_HIGH), start.high, i32(0));
+    Value both = arith::SelectOp::create(
+        b, isLane(lane, OPCLOCK_WORD_CYCLES_LOW), start.low, high);
+    memref::StoreOp::create(b, PinOp::create(b, both), variable);
+    parked = variable;
+  }
+
+  Value startTime() {
+    if (!parked)
+      return plan.start;
+    Value lanes = memref::LoadOp::create(b, parked);
+    auto from = [&](int source) {
+      return gpu::ShuffleOp::create(b, lanes, i32(source), i32(kWarpSize),
+                                    gpu::ShuffleMode::IDX)
+          .getShuffleResult();
+    };
+    return join(
+        {from(OPCLOCK_WORD_CYCLES_LOW), from(OPCLOCK_WORD_CYCLES_HIGH)});
+  }
+
+  Value join(Word word) {
+    Value low = arith::ExtUIOp::create(b, b.getI64Type(), word.low);
+    Value high = arith::ExtUIOp::create(b, b.getI64Type(), word.high);
+    return arith::OrIOp::create(b, low,
+                                arith::ShLIOp::create(b, high, i64(32)));
+  }
+
   Value sumOverLanes(Value value) {
     if (!options.wide)
       return WarpSumOp::create(b, value);
@@ -143,7 +183,7 @@ private:
   SmallVector<Word> gatherWords(Value end) {
     zero = i32(0);
     SmallVector<Word> words(plan.words);
-    Word life = split(arith::SubIOp::create(b, end, plan.start));
+    Word life = split(arith::SubIOp::create(b, end, startTime()));
     words[OPCLOCK_WORD_WARPS] = {i32(1), zero};
     words[OPCLOCK_WORD_CYCLES_LOW] = {life.low, zero};
     words[OPCLOCK_WORD_CYCLES_HIGH] = {life.high, zero};
@@ -180,11 +220,9 @@ private:
       SmallVector<Value> halves;
       for (const Word &word : group)
         halves.push_back(word.*member);
-      return arith::ExtUIOp::create(b, b.getI64Type(), pick(halves, which));
+      return pick(halves, which);
     };
-    Value low = half(&Word::low);
-    return arith::OrIOp::create(
-        b, low, arith::ShLIOp::create(b, half(&Word::high), i64(32)));
+    return join({half(&Word::low), half(&Word::high)});
   }
 
   /// `values[which]`, with as few tests and selects as their repeats allow.
@@ -196,10 +234,7 @@ private:
       for (auto [i, value] : llvm::enumerate(values))
         if (value != common)
           picked = arith::SelectOp::create(
-              b,
-              arith::CmpIOp::create(b, arith::CmpIPredicate::eq, which,
-                                    i32(static_cast<int64_t>(i))),
-              value, picked);
+              b, isLane(which, static_cast<int64_t>(i)), value, picked);
       return picked;
     }
     // Otherwise a tree of selects shares one test for each bit.
@@ -225,6 +260,8 @@ private:
   Type sumType;
   Value lane;
   Value zero;
+  /// The variable whose lanes hold the start time, if one does.
+  Value parked;
   /// By word. The counters that live in lanes share theirs.
   SmallVector<Value> variables;
 };

@@ -96,7 +96,6 @@ private:
         visitScope(scope, at);
       } else {
         visitRegions(op, at);
-        tag(op);
       }
     }
     seal(ops.back());
@@ -167,6 +166,10 @@ private:
         loop && !divergence.isDivergent(loop.getBody()) &&
         isa<ScopeOp>(*llvm::find_if(
             *loop.getBody(), [](Operation &inner) { return !isFree(&inner); }));
+    op->setLoc(withSite(
+        op->getLoc(),
+        {Role::Work,
+         sharesRead ? std::optional<int>(plan.scopes.size()) : at.owner->id}));
     SmallVector<std::pair<Block *, Cursor>> blocks;
     for (Region &region : op->getRegions())
       for (Block &block : region)

@@ -114,8 +114,22 @@ static bool settle(ImplicitLocOpBuilder &b, ArrayRef<Value> loads) {
   return folded != nullptr;
 }
 
+/// Whether `value` is only position arithmetic that ends in an index. Pinned,
+/// it would keep a register where the plain kernel has an offset in an address.
+static bool isAddress(Value value) {
+  return value.getDefiningOp<arith::AddIOp>() &&
+         llvm::all_of(value.getUsers(), [](Operation *user) {
+           return isa<arith::IndexCastOp, arith::IndexCastUIOp>(user);
+         });
+}
+
 bool Stretch::holds(Operation *op) const {
   return op && ops.contains(ops[0]->getBlock()->findAncestorOpInBlock(*op));
+}
+
+bool Stretch::accessesMemory() const {
+  return !llvm::all_of(ops,
+                       [](Operation *op) { return isMemoryEffectFree(op); });
 }
 
 /// The values that the stretch computes for later code.
@@ -169,12 +183,16 @@ bool Stretch::findBarrierWait(llvm::SetVector<Value> &loads) const {
 
 void Stretch::pinOperands(Location loc) {
   ImplicitLocOpBuilder b(loc, ops.front());
+  // Integers that feed an access are its address. Pinned, they would keep in a
+  // loop what the plain kernel computes before it.
+  bool addresses = accessesMemory();
   DenseMap<Value, Value> pinned;
   auto visit = [&](Operation *op) {
     for (OpOperand &use : op->getOpOperands()) {
       Value value = use.get();
       Operation *source = value.getDefiningOp();
       if (!PinOp::accepts(value.getType()) ||
+          (addresses && value.getType().isInteger()) ||
           holds(source ? source : value.getParentBlock()->getParentOp()) ||
           (source && source->hasTrait<OpTrait::ConstantLike>()))
         continue;
@@ -206,7 +224,8 @@ SmallVector<ProbeKind> Stretch::seal(Operation *next, std::optional<int> scope,
   if (pins && scope)
     pinOperands(b.getLoc());
   for (Value result : results) {
-    if (!pins || !PinOp::accepts(result.getType()))
+    if (!pins || !PinOp::accepts(result.getType()) ||
+        (isAddress(result) && accessesMemory()))
       continue;
     auto pin = PinOp::create(b, result);
     result.replaceUsesWithIf(pin, [&](OpOperand &use) {

@@ -23,6 +23,7 @@ public:
 
 private:
   bool holds(mlir::Operation *op) const;
+  bool accessesMemory() const;
   llvm::SmallVector<mlir::Value> findResults() const;
   void findLoads(mlir::Value value, llvm::DenseSet<mlir::Value> &seen,
                  llvm::SetVector<mlir::Value> &loads) const;

@@ -33,6 +33,10 @@ bool looksLikeElf(std::string_view bytes);
 /// Reads and checks a cubin's metadata. `origin` names it in errors.
 Cubin parseCubin(std::string_view bytes, const std::string &origin);
 
+/// How many blocks of `threads` threads an SM holds at once. None for an
+/// architecture whose limits are unknown.
+std::optional<int> blocksPerSm(int sm, const CubinKernel &kernel, int threads);
+
 /// The part of an SM's warp slots, from 0 to 1, that blocks of `threads`
 /// threads can fill. None for an architecture whose limits are unknown.
 std::optional<double> occupancy(int sm, const CubinKernel &kernel, int threads);

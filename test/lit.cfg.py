@@ -1,0 +1,30 @@
+# ruff: noqa: F821
+# lit runs this file with `config` defined.
+import os
+import shlex
+
+import lit.formats
+
+config.name = "opclock"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs", "unit"]
+config.test_source_root = os.path.join(config.source_root, "test")
+config.test_exec_root = os.path.join(config.build_root, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.build_root, "bin"), config.llvm_tools, os.environ["PATH"]]
+)
+# Expected cycles are the simulator's, also on a machine that has a GPU.
+config.environment["OPCLOCK_DEVICE"] = "sim"
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+paths = {
+    "%{examples}": os.path.join(config.source_root, "examples"),
+    "%python": config.python,
+    "%root": config.source_root,
+    "%build": config.build_root,
+    "%ptxas": config.ptxas,
+    "%nvdisasm": config.nvdisasm,
+}
+config.substitutions += [(name, shlex.quote(path)) for name, path in paths.items()]
