@@ -31,9 +31,11 @@ class Finished:
 def run(*command: object, env: Mapping[str, str] | None = None, may_fail: bool = False) -> Finished:
     """Runs a command. With `may_fail`, status 1 is accepted if there is a result too."""
     words = [str(word) for word in command]
+    # OPCLOCK_PROFILE would turn probes on in a plain run, and overwrite the user's file.
+    inherited = {name: value for name, value in os.environ.items() if name != "OPCLOCK_PROFILE"}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=out, stderr=err, env={**os.environ, **(env or {})})
+        child = subprocess.Popen(words, stdout=out, stderr=err, env={**inherited, **(env or {})})
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)

@@ -1,10 +1,12 @@
-"""NVRTC by itself, with the options that fuserc gives it."""
+"""NVRTC by itself, with the options that fuserc gives it: nvrtc.py LIBRARY SOURCE ARCH."""
 
 import ctypes
+import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import BenchError
+from harness import BenchError, run_main
 
 
 class Nvrtc:
@@ -44,3 +46,15 @@ class Nvrtc:
             return self.fetch(program, "PTX").rstrip(b"\0"), self.fetch(program, "CUBIN")
         finally:
             self.call("DestroyProgram", ctypes.byref(program))
+
+
+def main() -> None:
+    """Prints the wall and CPU seconds that loading NVRTC and compiling once take."""
+    library, source, arch = sys.argv[1:]
+    wall, cpu = time.perf_counter(), time.process_time()
+    Nvrtc(Path(library)).compile(Path(source), arch)
+    print(time.perf_counter() - wall, time.process_time() - cpu)
+
+
+if __name__ == "__main__":
+    run_main(main)

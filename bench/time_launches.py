@@ -56,7 +56,8 @@ class Driver:
         if status := getattr(self.library, function)(*arguments):
             text = ctypes.c_char_p()
             self.library.cuGetErrorString(status, byref(text))
-            raise LaunchError(f"{function}: {(text.value or b'').decode()} (error {status})")
+            cause = (text.value or b"").decode(errors="replace")
+            raise LaunchError(f"{function}: {cause} (error {status})")
 
     def create(self, function: str, *arguments: object) -> c_void_p:
         handle = c_void_p()
@@ -98,13 +99,13 @@ def read_launches(folder: Path) -> list[Launch]:
     path = folder / "launches.json"
     try:
         launches = [Launch(**entry) for entry in json.loads(path.read_text("utf-8-sig"))]
-    except (ValueError, TypeError) as error:
+        names = {launch.name for launch in launches}
+    except (ValueError, TypeError, RecursionError) as error:
         raise LaunchError(f"{path}: {error}") from error
-    names = {launch.name for launch in launches}
     if not launches or len(names) < len(launches):
         raise LaunchError(f"{path}: expected one or more launches, with distinct names")
     for launch in launches:
-        if launch.baseline is not None and launch.baseline not in names:
+        if launch.baseline is not None and str(launch.baseline) not in names:
             raise LaunchError(f"{path}: the baseline '{launch.baseline}' is not a launch")
     return launches
 
@@ -143,9 +144,10 @@ def prepare(driver: Driver, folder: Path, launch: Launch, batch: int) -> tuple[c
     return graph, first_us
 
 
-def measure(driver: Driver, folder: Path, launches: list[Launch]) -> dict[str, list[float]]:
-    """Each launch's microseconds in each round."""
-    batch = 1 if driver.simulated else GPU_BATCH
+def measure(
+    driver: Driver, folder: Path, launches: list[Launch], rounds: int, batch: int
+) -> dict[str, list[float]]:
+    """Each launch's microseconds in each round; with no rounds, those of its warm-up."""
     graphs, times = {}, {}
     for launch in launches:
         try:
@@ -154,10 +156,9 @@ def measure(driver: Driver, folder: Path, launches: list[Launch]) -> dict[str, l
             raise LaunchError(f"{launch.name}: {error}") from error
         except KeyError as error:
             raise LaunchError(f"{launch.name}: an argument has no {error}") from error
-        # The simulator repeats itself exactly; on a GPU this run was the warm-up.
-        times[launch.name] = [first_us] if driver.simulated else []
+        times[launch.name] = [] if rounds else [first_us / batch]
     # Taking turns spreads a drift in clock rate over all of the kernels.
-    for _ in range(0 if driver.simulated else GPU_ROUNDS):
+    for _ in range(rounds):
         for name, graph in graphs.items():
             times[name].append(driver.time_us(graph) / batch)
     return times
@@ -188,6 +189,12 @@ def open_driver(device: str, simulator: Path | None) -> Driver:
     return Driver(str(simulator.resolve()))
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -197,11 +204,16 @@ def main() -> int:
     parser.add_argument(
         "--simulator", type=Path, metavar="LIBRARY", help="libopclock_sim.so, for auto and sim"
     )
+    parser.add_argument("--rounds", type=positive, help=f"timed rounds (on a GPU: {GPU_ROUNDS})")
+    parser.add_argument("--batch", type=positive, help=f"launches a round (on a GPU: {GPU_BATCH})")
     options = parser.parse_args()
     try:
         launches = read_launches(options.folder)
         driver = open_driver(options.device, options.simulator)
-        report(driver, launches, measure(driver, options.folder, launches))
+        # The simulator repeats itself exactly, so one launch is enough.
+        rounds = options.rounds or (0 if driver.simulated else GPU_ROUNDS)
+        batch = options.batch or (1 if driver.simulated else GPU_BATCH)
+        report(driver, launches, measure(driver, options.folder, launches, rounds, batch))
     except (LaunchError, OSError) as error:
         print(f"time_launches: error: {error}", file=sys.stderr)
         return 1

@@ -33,8 +33,8 @@ extern "C" __global__ void __launch_bounds__(kBlockThreads)
   for (int i = 0; i < n; ++i) {
     float v = timed(profile, [&] { return x[i * kGridThreads + thread]; });
     float e = timed(profile + 2, [&] { return expf(v); });
-    float p = timed(profile + 4,
-                    [&] { return fmaf(fmaf(e, 0.25F, 0.5F), e, 1.0F); });
+    float p =
+        timed(profile + 4, [&] { return fmaf(fmaf(e, 0.25F, 0.5F), e, 1.0F); });
     sum = timed(profile + 6, [&] { return sum + p; });
   }
   y[thread] = sum;
