@@ -1,4 +1,5 @@
 add_subdirectory(common)
+add_subdirectory(gpu-check)
 add_subdirectory(opclock)
 if(OPCLOCK_BUILD_COMPILER)
   add_subdirectory(fuserc)

@@ -1,0 +1,24 @@
+"""The hardware check's known-answer kernels, against the simulator's device description."""
+
+import sys
+
+from harness import equal, latency, near, run_source
+
+sys.path.append(sys.argv[1])
+import known_answers as known
+
+# A link's address is a multiply and a 64-bit add, which is an add and a half.
+ADDRESS = 2.5 * latency("fma")
+EXPECTED = {
+    "spin": known.SPIN_CYCLES,
+    "fma_chain": known.FMAS * latency("fma"),
+    "pointer_chase": known.LOADS * (latency("l2") + ADDRESS),
+    "late_warp": known.SPIN_CYCLES * (known.BARRIER_WARPS - 1) / known.BARRIER_WARPS,
+}
+
+for case in known.KNOWN_ANSWERS:
+    (result,) = run_source(known.source(case))
+    print(case.title, result.per_hit(known.SCOPE), "cycles; expected", EXPECTED[case.name])
+    equal(result[known.SCOPE]["hits"], case.hits())
+    equal(result[known.SCOPE]["status"], "ok")
+    near(result.per_hit(known.SCOPE), EXPECTED[case.name])

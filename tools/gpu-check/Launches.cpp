@@ -1,0 +1,161 @@
+#include "Measure.h"
+
+#include "opclock/Runtime/Calibrate.h"
+#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/KernelProfiler.h"
+#include "opclock/Runtime/Run.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace opclock::check {
+namespace {
+
+/// A bundle's probed kernels, with tensors, sums and a stream of their own.
+class Instance {
+public:
+  Instance(const rt::Device &device, const rt::Bundle &bundle,
+           const rt::Calibration &calibration)
+      : stream(device), device(device), bundle(bundle),
+        calibration(calibration) {
+    for (const rt::DeviceTensor &tensor : bundle.tensors) {
+      rt::Memory &added = memory.emplace_back(device, byteSize(tensor.type));
+      added.fill(stream, 0);
+      if (tensor.storage == rt::Storage::Constant)
+        added.upload(stream, tensor.data);
+    }
+    std::vector<rt::Tensor> inputs = randomInputs(inputTypes(bundle), 0);
+    for (size_t i = 0; i < inputs.size(); ++i)
+      memory[bundle.inputs[i]].upload(stream, inputs[i].data);
+    for (const rt::Kernel &kernel : bundle.kernels) {
+      if (!kernel.opProbes || !kernel.opProbes->manifest)
+        throw rt::Error("kernel '" + kernel.name + "' has no probes");
+      modules.emplace_back(device, kernel.opProbes->cubin, kernel.opProbes->ptx,
+                           kernel.name);
+      functions.push_back(modules.back().function(kernel.name));
+      profilers.emplace_back(device, *kernel.opProbes->manifest, calibration);
+    }
+  }
+
+  /// Poisons what the kernels write, so that no earlier result passes for new.
+  void launch() {
+    for (size_t i = 0; i < memory.size(); ++i)
+      if (bundle.tensors[i].storage == rt::Storage::Scratch)
+        memory[i].fill(stream, 0xff);
+    for (size_t i = 0; i < functions.size(); ++i) {
+      const rt::Kernel &kernel = bundle.kernels[i];
+      std::vector<uint64_t> arguments;
+      arguments.reserve(kernel.arguments.size() + 1);
+      for (int position : kernel.arguments)
+        arguments.push_back(memory[position].pointer());
+      arguments.push_back(profilers[i].pointer());
+      functions[i].launch(
+          stream, {kernel.grid, kernel.block, kernel.cooperative}, arguments);
+    }
+  }
+
+  void reset() {
+    for (rt::KernelProfiler &profiler : profilers)
+      profiler.reset(stream);
+  }
+
+  std::string profileJson() const {
+    rt::Profile profile{bundle.name,        device.info(), bundle.toolchain,
+                        rt::ProbeMode::Ops, calibration,   {}};
+    for (size_t i = 0; i < profilers.size(); ++i) {
+      const rt::Kernel &kernel = bundle.kernels[i];
+      rt::KernelProfile &added =
+          profile.kernels.emplace_back(profilers[i].collect(stream));
+      setLaunchShape(added, kernel.grid, kernel.block);
+      added.schedule = kernel.schedule;
+      for (int position : kernel.arguments)
+        added.shapes.push_back({bundle.tensors[position].name,
+                                toString(bundle.tensors[position].type)});
+    }
+    return toJson(profile);
+  }
+
+  template <typename T>
+  std::vector<T> download(int position) const {
+    std::vector<T> values(memory[position].size() / sizeof(T));
+    memory[position].download(stream,
+                              std::as_writable_bytes(std::span(values)));
+    return values;
+  }
+
+  int64_t wrongElements(const rt::Reference &reference) const {
+    std::vector<rt::Tensor> outputs;
+    outputs.reserve(bundle.outputs.size());
+    for (int position : bundle.outputs)
+      outputs.push_back(
+          {bundle.tensors[position].type, download<std::byte>(position)});
+    int64_t wrong = 0;
+    for (const rt::Comparison &comparison : compare(outputs, reference))
+      wrong += comparison.wrong;
+    return wrong;
+  }
+
+  rt::Stream stream;
+
+private:
+  const rt::Device &device;
+  const rt::Bundle &bundle;
+  rt::Calibration calibration;
+  std::vector<rt::Memory> memory;
+  std::vector<rt::Module> modules;
+  std::vector<rt::Function> functions;
+  std::vector<rt::KernelProfiler> profilers;
+};
+
+} // namespace
+
+std::string replay(const rt::Device &device, const rt::Bundle &bundle) {
+  if (!bundle.reference)
+    throw rt::Error("the bundle holds no expected results");
+  const rt::Reference &reference = *bundle.reference;
+  rt::Calibration calibration = calibrate(device);
+  std::vector<std::string> stages;
+  auto record = [&](const char *name, int launches, const Instance &instance) {
+    stages.push_back(fmt::format(
+        R"({{"stage": "{}", "launches": {}, "wrong": {}, "profile": {}}})",
+        name, launches, instance.wrongElements(reference),
+        instance.profileJson()));
+  };
+
+  Instance first(device, bundle, calibration);
+  first.launch();
+  record("first launch", 1, first);
+  first.launch();
+  record("second launch", 2, first);
+
+  rt::Graph graph(device, first.stream, [&] { first.launch(); });
+  graph.launch(first.stream);
+  graph.launch(first.stream);
+  record("graph replayed twice", 4, first);
+
+  Instance second(device, bundle, calibration);
+  first.reset();
+  second.launch();
+  first.launch();
+  second.launch();
+  record("one of two streams", 1, first);
+  record("the other stream", 2, second);
+  return fmt::format("[{}]", fmt::join(stages, ","));
+}
+
+std::string runSelfTimed(const rt::Device &device, const rt::Bundle &bundle) {
+  if (bundle.kernels.size() != 1 || bundle.kernels[0].arguments.empty())
+    throw rt::Error("expected one kernel, with its clocks as last argument");
+  Instance instance(device, bundle, calibrate(device));
+  // The first launch fetches the kernel's code from DRAM.
+  instance.launch();
+  instance.reset();
+  instance.launch();
+  return fmt::format(
+      R"({{"clocks": [{}], "profile": {}}})",
+      fmt::join(instance.download<int64_t>(bundle.kernels[0].arguments.back()),
+                ", "),
+      instance.profileJson());
+}
+
+} // namespace opclock::check

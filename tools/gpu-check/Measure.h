@@ -1,0 +1,27 @@
+// The measurements of the hardware check that `opclock run` doesn't make. Each
+// gives its findings as JSON, for check.py to judge.
+#ifndef OPCLOCK_TOOLS_GPU_CHECK_MEASURE_H
+#define OPCLOCK_TOOLS_GPU_CHECK_MEASURE_H
+
+#include "opclock/Runtime/Bundle.h"
+#include "opclock/Runtime/Device.h"
+
+namespace opclock::check {
+
+/// Cycles for one step of a dependent chain, for each latency that the
+/// simulator's device description names.
+std::string measureLatencies(const rt::Device &device);
+/// The kernels that do so.
+std::string latencyPtx();
+
+/// Runs the probed kernels singly, from a replayed graph and on two streams.
+/// Gives the profile and the count of wrong output elements after each.
+std::string replay(const rt::Device &device, const rt::Bundle &bundle);
+
+/// Runs a probed kernel that also times itself into its last argument. Gives
+/// those words and the profile of the same launch.
+std::string runSelfTimed(const rt::Device &device, const rt::Bundle &bundle);
+
+} // namespace opclock::check
+
+#endif

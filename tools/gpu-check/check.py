@@ -1,0 +1,326 @@
+"""Checks opclock's results, hit counts and cycles on a GPU, and measures what its probes cost."""
+
+import argparse
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import known_answers
+import sanitizer
+from hits import Json, wrong_hits
+from report import Report, Verdict
+
+PACK = Path(__file__).resolve().parent.parent
+BUDGET_SECONDS = 470
+STEP_SECONDS = 120
+# The most that probes should add to a kernel's time: in every block, and sampled.
+GOALS = (0.02, 0.005)
+ELEMENT_BYTES = {"i1": 1, "i32": 4, "f32": 4, "i64": 8, "f64": 8}
+
+
+class StepError(Exception):
+    pass
+
+
+def bundle(name: str) -> str:
+    return str(PACK / "bundles" / f"{name}.bundle")
+
+
+def traffic(kernel: Json) -> int:
+    """The bytes moved by a kernel that reads or writes each argument once."""
+    types = [argument["type"].split("x") for argument in kernel["shapes"]]
+    return sum(math.prod(map(int, sizes)) * ELEMENT_BYTES[element] for *sizes, element in types)
+
+
+def overhead(profile: Json, goal: float) -> list[str]:
+    plain, probed = (
+        sum(kernel[form]["time_us"] for kernel in profile["kernels"])
+        for form in ("plain", "probed")
+    )
+    added = probed / plain - 1
+    return [f"{probed:.2f}", f"{added:+.2%}", "met" if added <= goal else "missed"]
+
+
+def shares(kernel: Json, view: str) -> list[str]:
+    cycles = [scope[view + "self_cycles"] for scope in kernel["scopes"]]
+    cycles += [kernel[view + "probe_cycles"], kernel[view + "other_cycles"]]
+    whole = kernel[view + "cycles"]
+    return ["-" if part is None or not whole else f"{part / whole:.1%}" for part in cycles]
+
+
+class Check:
+    def __init__(self, device: str, report: Report) -> None:
+        self.deadline = time.monotonic() + BUDGET_SECONDS
+        self.device = device
+        self.report = report
+        self.contents = json.loads((PACK / "contents.json").read_text())
+        self.info = self.measure("device")["device"]
+        self.simulated = bool(self.info["simulated"])
+        self.how = "modelled" if self.simulated else "measured"
+        # By case: every block probed, and sampled.
+        self.profiles: dict[str, Json] = {}
+        self.sampled: dict[str, Json] = {}
+
+    def execute(self, command: list[str], device: str = "") -> "subprocess.CompletedProcess[str]":
+        seconds = min(STEP_SECONDS, self.deadline - time.monotonic())
+        if seconds <= 0:
+            raise StepError(f"not run, as the check's {BUDGET_SECONDS} s are spent")
+        environment = os.environ | {"OPCLOCK_DEVICE": device or self.device, "OPCLOCK_PROFILE": ""}
+        with subprocess.Popen(
+            command,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                out, errors = process.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                raise StepError(f"stopped after {seconds:.0f} s") from None
+            finally:
+                # The whole group, since the sanitizer's child would keep the GPU busy.
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+        return subprocess.CompletedProcess(command, process.returncode, out, errors)
+
+    def output(self, program: str, *arguments: str, device: str = "") -> str:
+        done = self.execute([str(PACK / "bin" / program), *arguments], device)
+        if done.returncode != 0:
+            raise StepError(done.stderr.strip() or f"{program} ended with {done.returncode}")
+        return done.stdout
+
+    def measure(self, *arguments: str, device: str = "") -> Any:  # noqa: ANN401
+        return json.loads(self.output("opclock-measure", *arguments, device=device))
+
+    def profile(self, name: str, *flags: str, device: str = "") -> Json:
+        """`opclock run` fails if the probes change an output bit."""
+        text = self.output("opclock", "run", bundle(name), "--profile-out=-", *flags, device=device)
+        return dict(json.loads(text))
+
+    @contextmanager
+    def step(self, what: str) -> Iterator[None]:
+        """A step that fails is reported, and the others still run."""
+        try:
+            yield
+        except (StepError, OSError, json.JSONDecodeError) as error:
+            self.report.verdict(Verdict.FAILED, what, str(error))
+
+    def results(self) -> None:
+        self.report.heading("Results, equal bits with probes, and hit counts")
+        for name in self.contents["small"] + self.contents["large"]:
+            with self.step(name):
+                self.profiles[name] = self.profile(name, "--verify")
+                self.report.check(name, wrong_hits(self.profiles[name]))
+            if name in self.contents["sampled"]:
+                with self.step(f"{name}, sampled"):
+                    self.sampled[name] = self.profile(f"{name}.sampled", "--verify")
+                    self.report.check(f"{name}, sampled", wrong_hits(self.sampled[name]))
+
+    def repeated_launches(self) -> None:
+        self.report.heading("A second launch, graph replay and two streams")
+        for name in self.contents["small"]:
+            with self.step(name):
+                faults = []
+                for stage in self.measure("replay", bundle(name)):
+                    found = wrong_hits(stage["profile"], stage["launches"])
+                    if stage["wrong"]:
+                        found.append(f"{stage['wrong']} elements are wrong")
+                    faults += [f"{stage['stage']}: {fault}" for fault in found]
+                self.report.check(name, faults)
+
+    def known_answers(self) -> None:
+        self.report.heading(f"Known answers, within 2% or 10 cycles ({self.how} cycles a hit)")
+        for case in known_answers.KNOWN_ANSWERS:
+            with self.step(case.title):
+                run = self.measure("self-timed", bundle(case.name))
+                (scope,) = run["profile"]["kernels"][0]["scopes"]
+                if scope["hits"] != case.hits() or scope["cycles"] is None:
+                    raise StepError(f"expected {case.hits()} hits with their cycles, got {scope}")
+                got, raw = scope["cycles"] / case.hits(), scope["raw_cycles"] / case.hits()
+                expected = case.cycles_by_own_clock(run["clocks"])
+                self.report.verdict(
+                    Verdict.OK if known_answers.within_tolerance(got, expected) else Verdict.FAILED,
+                    case.title,
+                    f"{got:.1f} by the probes (raw {raw:.1f}), {expected:.1f} by its own clock",
+                )
+
+    def times(self) -> None:
+        self.report.heading(f"Time with and without probes ({self.how} us)")
+        goals = [f"goal {goal:.1%}" for goal in GOALS]
+        rows = [
+            ["", "plain", "every block", "added", goals[0], "1 in", "sampled", "added", goals[1]]
+        ]
+        for name, profile in self.profiles.items():
+            row = [name, f"{sum(k['plain']['time_us'] for k in profile['kernels']):.2f}"]
+            row += overhead(profile, GOALS[0])
+            if sampled := self.sampled.get(name):
+                row += [str(sampled["kernels"][0]["sample"]), *overhead(sampled, GOALS[1])]
+            rows.append(row + ["-"] * (len(rows[0]) - len(row)))
+        self.report.table(rows)
+        self.report.line("  A missed goal is no failure. Grid reductions are never sampled.")
+
+    def bandwidth(self) -> None:
+        self.report.heading(f"Bandwidth against a device copy of as many bytes ({self.how} GB/s)")
+        rows = [["", "MB", "kernel", "copy", "ratio"]]
+        for name, profile in self.profiles.items():
+            with self.step(f"a copy to compare {name} with"):
+                moved = sum(map(traffic, profile["kernels"]))
+                kernel = moved / sum(k["plain"]["time_us"] for k in profile["kernels"]) / 1e3
+                copy = moved / self.measure("copy", str(moved // 512 * 256))["time_us"] / 1e3
+                figures = f"{moved / 1e6:.1f} {kernel:.0f} {copy:.0f} {kernel / copy:.2f}"
+                rows.append([name, *figures.split()])
+        self.report.table(rows)
+
+    def probe_methods(self) -> None:
+        self.report.heading("One loop of four scopes, under each method of timing it")
+        if self.device.startswith("cuda:") and int(self.device[5:]) != 0:
+            why = "it takes the first GPU; choose with CUDA_VISIBLE_DEVICES"
+            self.report.verdict(Verdict.SKIPPED, "the loop", why)
+            return
+        with self.step("the loop"):
+            flags = ["--device=sim" if self.simulated else "--device=cuda"]
+            flags += ["--simulator", str(PACK / "lib" / "libopclock_sim.so")]
+            folder = PACK / "methods"
+            done = self.execute(
+                [sys.executable, str(folder / "time_launches.py"), str(folder), *flags]
+            )
+            if done.returncode != 0:
+                raise StepError(done.stderr)
+            self.report.verdict(Verdict.OK, "the loop's result, under each method")
+            self.report.line("\n" + done.stdout.rstrip())
+
+    def latencies(self) -> None:
+        self.report.heading(f"Latencies beside the simulator's H100 ({self.how} cycles)")
+        with self.step("latencies"):
+            found = self.measure("latency")
+            rows = [["", "description", "this device", "ratio"]]
+            for name, cycles in self.contents["latencies"].items():
+                rows.append(
+                    [name, str(cycles), f"{found[name]:.1f}", f"{found[name] / cycles:.2f}"]
+                )
+            self.report.table(rows)
+        if self.profiles:
+            calibration = next(iter(self.profiles.values()))["calibration"]
+            costs = ", ".join(f"{k} {v:.1f}" for k, v in calibration["probe_cycles"].items())
+            self.report.line(f"  Probe cycles: {costs}. Clock: {calibration['clock_mhz']:.0f} MHz.")
+
+    def sanitize(self) -> None:
+        self.report.heading("compute-sanitizer")
+        program = None if self.simulated else sanitizer.find()
+        if not program:
+            why = "it needs a real GPU" if self.simulated else "it is not on the PATH"
+            self.report.verdict(Verdict.SKIPPED, ", ".join(sanitizer.TOOLS), why)
+            return
+
+        def run(tool: str, name: str) -> tuple[Verdict, str]:
+            target = [str(PACK / "bin" / "opclock"), "run", bundle(name), "--kernel-profile"]
+            command = sanitizer.command(program, tool, [*target, "--verify", "--repeat=1"])
+            return sanitizer.judge(self.execute(command))
+
+        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+            runs = {
+                f"{tool}, {name}": pool.submit(run, tool, name)
+                for tool in sanitizer.TOOLS
+                for name in self.contents["small"]
+            }
+            for what, pending in runs.items():
+                with self.step(what):
+                    verdict, detail = pending.result()
+                    self.report.verdict(verdict, what, detail)
+
+    def modelled_shares(self) -> None:
+        self.report.heading(
+            f"Shares of self cycles: the simulator's, and this device's ({self.how})"
+        )
+
+        def model(name: str) -> Json:
+            if self.simulated:
+                return self.profiles[name]
+            # A GPU finds a small example in L2; so does the simulator, after its first launch.
+            launches = 8 if name in self.contents["small"] else 1
+            return self.profile(name, f"--repeat={launches}", device="sim")
+
+        with ThreadPoolExecutor(min(5, os.cpu_count() or 1)) as pool:
+            for name, pending in {name: pool.submit(model, name) for name in self.profiles}.items():
+                with self.step(f"{name} on the simulator"):
+                    pairs = zip(
+                        pending.result()["kernels"], self.profiles[name]["kernels"], strict=True
+                    )
+                    for modelled, here in pairs:
+                        self.compare_shares(name, modelled, here)
+
+    def compare_shares(self, name: str, modelled: Json, here: Json) -> None:
+        names = [("  " if s["parent"] is not None else "") + s["name"] for s in here["scopes"]]
+        columns = [
+            [name, *names, "(probe cost)", "(other)"],
+            ["all warps: model", *shares(modelled, "")],
+            ["device", *shares(here, "")],
+            ["critical path: model", *shares(modelled, "last_")],
+            ["device", *shares(here, "last_")],
+        ]
+        self.report.line()
+        self.report.table([list(row) for row in zip(*columns, strict=True)])
+
+    def run(self) -> None:
+        info = self.info
+        self.report.line(
+            f"opclock hardware check on {info['name']} ({info['arch']}, {info['sms']} SMs)"
+        )
+        if self.simulated:
+            self.report.line(
+                "This is the simulator: all figures are modelled, and none is measured."
+            )
+        elif info["arch"] != self.contents["arch"]:
+            self.report.line(f"The kernels were built for {self.contents['arch']}; see --arch.")
+        # What is timed comes first, and runs alone.
+        self.results()
+        self.repeated_launches()
+        self.known_answers()
+        self.times()
+        self.bandwidth()
+        self.probe_methods()
+        self.latencies()
+        self.sanitize()
+        self.modelled_shares()
+        self.report.line(f"\nChecks: {self.report.summary()}. Cycles and times are {self.how}.")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="run", description=__doc__)
+    parser.add_argument(
+        "--device",
+        default=os.environ.get("OPCLOCK_DEVICE") or "cuda",
+        help="cuda[:N] or sim (default: $OPCLOCK_DEVICE, else cuda)",
+    )
+    parser.add_argument(
+        "--report", type=Path, default=PACK / "report.txt", help="default: report.txt in the pack"
+    )
+    arguments = parser.parse_args()
+    try:
+        with arguments.report.open("a", encoding="utf-8") as file:
+            report = Report(file)
+            check = Check(arguments.device, report)
+            # Only now, so that a run with no device leaves the last report.
+            if arguments.report.is_file():
+                file.truncate(0)
+            check.run()
+    except (StepError, OSError, json.JSONDecodeError) as error:
+        print(f"gpu-check: error: {error}", file=sys.stderr)
+        return 1
+    print(f"The report is in {arguments.report}", file=sys.stderr)
+    return 1 if report.verdicts[Verdict.FAILED] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,194 @@
+"""Packs the hardware check into one folder, which runs on a GPU machine with no LLVM or NVRTC."""
+
+import argparse
+import ctypes
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import known_answers
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+MAX_BYTES = 50_000_000
+EXAMPLES = ("softmax", "layer_norm", "bias_gelu", "sum", "sum_and_squares")
+# The others reduce across the grid, so all of their blocks record.
+SAMPLED = EXAMPLES[:3]
+PROGRAMS = ("opclock", "opclock-measure")
+SIMULATOR = "libopclock_sim.so"
+LATENCIES = "fma f64 sfu shuffle shared l1 l2 dram atomic barrier fence"
+# Any Linux machine has these, and its driver needs its own.
+SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
+FORMAT = "opclock-gpu-check"
+LAUNCHER = """#!/bin/sh
+# Runs opclock's hardware check; see --help.
+pack=$(dirname "$(readlink -f "$0")")
+export LD_LIBRARY_PATH="$pack/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+exec python3 -B "$pack/python/check.py" "$@"
+"""
+
+
+class PackError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Options:
+    build: Path
+    arch: str
+    small: bool
+    proton: bool
+
+
+def output(*command: object) -> str:
+    done = subprocess.run(
+        list(map(str, command)), cwd=ROOT, capture_output=True, errors="replace", check=False
+    )
+    if done.returncode != 0:
+        raise PackError(done.stderr.strip() or f"{command[0]} ended with {done.returncode}")
+    return done.stdout
+
+
+def copy_programs(build: Path, pack: Path) -> None:
+    for part in [*(Path("bin", program) for program in PROGRAMS), Path("lib", SIMULATOR)]:
+        shutil.copy(build / part, pack / part)
+        for name, path in re.findall(r"(\S+) => (/.*) \(0x", output("ldd", build / part)):
+            if not SYSTEM_LIBRARY.search(name):
+                shutil.copy(path, pack / "lib" / name)
+    for script in HERE.glob("*.py"):
+        if script.name != Path(__file__).name:
+            shutil.copy(script, pack / "python")
+    (pack / "run").write_text(LAUNCHER)
+    (pack / "run").chmod(0o755)
+
+
+def compile_bundles(options: Options, pack: Path) -> dict[str, list[str]]:
+    """Returns the names of the examples' bundles, by their part in the check."""
+    names: dict[str, list[str]] = {"small": [], "large": [], "sampled": []}
+    jobs: dict[str, list[object]] = {}
+    for example in EXAMPLES:
+        # A small grid is sampled only on request; a large one as fuserc chooses.
+        forms = [("small", example, "examples", ["--sample=5"])]
+        if not options.small:
+            forms.append(("large", f"{example}_4096", "bench/inputs", []))
+        for size, name, folder, sampling in forms:
+            names[size].append(name)
+            jobs[name] = [f"{folder}/{name}.mlir", "--sample=1"]
+            if example in SAMPLED:
+                names["sampled"].append(name)
+                jobs[f"{name}.sampled"] = [f"{folder}/{name}.mlir", *sampling]
+    for case in known_answers.KNOWN_ANSWERS:
+        source = pack / "bundles" / f"{case.name}.mlir"
+        source.write_text(known_answers.source(case))
+        jobs[case.name] = [source]
+
+    def compile_one(name: str) -> None:
+        flags = [
+            "--emit=bundle",
+            f"--arch={options.arch}",
+            "-o",
+            pack / "bundles" / f"{name}.bundle",
+        ]
+        output(options.build / "bin" / "fuserc", *jobs[name], *flags)
+
+    # The CPU run of a large example takes much memory.
+    with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
+        list(pool.map(compile_one, jobs))
+    return names
+
+
+def add_probe_methods(options: Options, pack: Path) -> None:
+    """The benchmark's loop under each method of timing it, with the script that times them."""
+    flags = ["--only=peers", "--no-times", f"--arch={options.arch}", "--keep", pack / "methods"]
+    flags += [] if options.proton else ["--no-proton"]
+    flags += ["--trips=4"] if options.small else []
+    # Installing Triton takes pip, which the project's own Python has.
+    python = ROOT / ".deps/venv/bin/python"
+    table = output(
+        python if python.exists() else sys.executable, "-B", "bench/probes", options.build, *flags
+    )
+    (pack / "methods" / "machine-code.md").write_text(table)
+
+
+def fill(options: Options, pack: Path) -> None:
+    build = options.build
+    for folder in ("bin", "lib", "bundles", "python"):
+        (pack / folder).mkdir(parents=True)
+    copy_programs(build, pack)
+    latency = ctypes.CDLL(str(build / "lib" / SIMULATOR)).opclockSimulatorLatency
+    contents = {
+        "format": FORMAT,
+        "arch": options.arch,
+        "latencies": {name: latency(name.encode()) for name in LATENCIES.split()},
+        **compile_bundles(options, pack),
+    }
+    add_probe_methods(options, pack)
+    (pack / "contents.json").write_text(json.dumps(contents, indent=2) + "\n")
+
+
+def may_replace(folder: Path) -> bool:
+    """Only an empty folder or an earlier pack, never someone's files."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return True
+    contents = folder / "contents.json"
+    return contents.is_file() and FORMAT in contents.read_text(errors="replace")
+
+
+def pack_into(folder: Path, options: Options) -> int:
+    """Returns the pack's size. A failure leaves `folder` as it was."""
+    build = options.build
+    for part in [*(f"bin/{program}" for program in ("fuserc", *PROGRAMS)), f"lib/{SIMULATOR}"]:
+        if not (build / part).is_file():
+            raise PackError(f"{build / part} is missing; run scripts/build, or give --build")
+    if not may_replace(folder):
+        raise PackError(f"{folder} exists and is no earlier pack; choose another with -o")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".gpu-check-", dir=folder.parent) as scratch:
+        pack = Path(scratch, "pack")
+        fill(options, pack)
+        size = sum(path.stat().st_size for path in pack.rglob("*") if path.is_file())
+        if size > MAX_BYTES:
+            raise PackError(
+                f"the pack takes {size:,} bytes, over {MAX_BYTES:,}; use a release build"
+            )
+        # Its own parts are replaced. Whatever else was put there, such as a report, stays.
+        folder.mkdir(exist_ok=True)
+        for new in list(pack.iterdir()):
+            if (folder / new.name).exists():
+                (folder / new.name).rename(Path(scratch, new.name))
+            new.rename(folder / new.name)
+    return size
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="default: build")
+    parser.add_argument(
+        "-o", dest="folder", type=Path, default=ROOT / "gpu-check", help="default: gpu-check"
+    )
+    parser.add_argument("--arch", default="sm_90", help="the GPU's architecture (default: sm_90)")
+    parser.add_argument("--small", action="store_true", help="leave out the 4096 x 4096 examples")
+    parser.add_argument(
+        "--proton", action="store_true", help="time Proton too; this downloads Triton (290 MB)"
+    )
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
+    options = Options(arguments.build.resolve(), arguments.arch, arguments.small, arguments.proton)
+    try:
+        size = pack_into(folder, options)
+    except (PackError, OSError) as error:
+        print(f"gpu-check: error: {error}", file=sys.stderr)
+        return 1
+    print(f"Packed {size / 1e6:.1f} MB. On a machine with a GPU, run: {folder.name}/run")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
