@@ -24,7 +24,13 @@ paths = {
     "%python": config.python,
     "%root": config.source_root,
     "%build": config.build_root,
+    "%llvm_lib": config.llvm_lib,
     "%ptxas": config.ptxas,
     "%nvdisasm": config.nvdisasm,
 }
 config.substitutions += [(name, shlex.quote(path)) for name, path in paths.items()]
+
+plugin = shlex.quote(os.path.join(config.build_root, "lib", "libOpclockPlugin.so"))
+config.substitutions.append(
+    ("%opclock_opt", f"mlir-opt --load-dialect-plugin={plugin} --load-pass-plugin={plugin}")
+)

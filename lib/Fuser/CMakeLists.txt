@@ -13,6 +13,7 @@ opclock_mlir_library(OpclockFuser
     KernelBuilder.cpp
     Lowering.cpp
     Nvrtc.cpp
+    ProbeTuner.cpp
     Program.cpp
     Schedule.cpp
     ScopeNames.cpp

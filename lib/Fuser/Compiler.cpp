@@ -4,8 +4,8 @@
 #include "HostPlan.h"
 #include "Lowering.h"
 #include "Nvrtc.h"
+#include "ProbeTuner.h"
 #include "Source.h"
-#include "opclock/Binary/Cubin.h"
 #include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Kir/Passes.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
@@ -27,36 +27,6 @@ namespace {
 
 /// How often a segment that spills is scheduled again with smaller tiles.
 constexpr int kMaxCaution = 3;
-/// A large GPU's SMs. A grid that fills them this many times over is sampled.
-constexpr int64_t kAssumedSms = 132;
-constexpr int64_t kManyWaves = 3;
-/// Blocks that still record then, at the least.
-constexpr int64_t kMinRecordingBlocks = 4 * kAssumedSms;
-
-int64_t product(const std::array<uint32_t, 3> &sizes) {
-  return static_cast<int64_t>(llvm::SaturatingMultiply<uint64_t>(
-                                  uint64_t(sizes[0]) * sizes[1], sizes[2]) &
-                              INT64_MAX);
-}
-
-/// How many blocks of an image an SM holds at once; 0 if that isn't known.
-int blocksPerSm(const rt::KernelImage &image, const rt::Kernel &kernel) {
-  binary::Cubin cubin = binary::parseCubin(image.cubin, kernel.name);
-  return binary::blocksPerSm(cubin.sm, cubin.kernels.front(),
-                             static_cast<int>(product(kernel.block)))
-      .value_or(0);
-}
-
-/// A prime, so that the recording blocks fall on all SMs and all parts of rows.
-unsigned defaultSample(const rt::Kernel &kernel) {
-  int64_t blocks = product(kernel.grid);
-  if (blocks >=
-      kManyWaves * kAssumedSms * std::max(blocksPerSm(kernel.plain, kernel), 1))
-    for (unsigned sample : {31, 13, 7, 5})
-      if (blocks / sample >= kMinRecordingBlocks)
-        return sample;
-  return 1;
-}
 
 std::string print(ModuleOp module) {
   std::string text;
@@ -94,8 +64,10 @@ public:
       compilePlain(lowerToKir(program, segments, schedules));
       again = false;
       for (auto [kernel, level] : llvm::zip(plan.bundle.kernels, caution))
-        if (kernel.plain.spillBytes > 0 && level < kMaxCaution)
-          again = ++level > 0;
+        if (kernel.plain.spillBytes > 0 && level < kMaxCaution) {
+          ++level;
+          again = true;
+        }
     }
   }
 
@@ -141,58 +113,31 @@ public:
     return image;
   }
 
-  /// Adds the probed images to the bundle. Where probes would cost occupancy,
-  /// it gives up the faster sums and holds ptxas to the plain kernel's blocks.
+  /// Adds the probed images to the bundle, each with the settings that suit it.
   Variant &probed(ProbeMode mode) {
     auto [known, isNew] = variants.try_emplace(mode);
-    if (!isNew)
-      return known->second;
-    OwningOpRef<ModuleOp> marked = kir->clone();
-    std::vector<gpu::GPUFuncOp> functions = functionsOf(*marked);
-    Builder b(marked->getContext());
-    auto setNumber = [&](Operation *op, StringRef name, int64_t value) {
-      op->setAttr(name, b.getI64IntegerAttr(value));
-    };
-    for (auto [kernel, function] : llvm::zip(plan.bundle.kernels, functions))
-      if (options.sample != 0 || !function->hasAttr(kSampleAttr))
-        setNumber(function, kSampleAttr,
-                  kernel.cooperative ? 1
-                  : options.sample   ? options.sample
-                                     : defaultSample(kernel));
-
-    // 0 is the first choice, 1 has the bound, and 2 the bound and no sum in a
-    // register.
-    constexpr int kLastAttempt = 2;
-    std::vector<bool> settled(functions.size());
     Variant &variant = known->second;
-    for (int attempt = 0; attempt <= kLastAttempt + 1; ++attempt) {
+    if (!isNew)
+      return variant;
+    std::vector<ProbeTuner> tuners;
+    for (auto [kernel, function] :
+         llvm::zip(plan.bundle.kernels, functionsOf(*kir)))
+      tuners.emplace_back(kernel, function, options.sample);
+    for (bool again = true; again;) {
+      OwningOpRef<ModuleOp> marked = kir->clone();
+      for (auto [tuner, function] : llvm::zip(tuners, functionsOf(*marked)))
+        tuner.apply(function);
       variant = lower(*marked, mode);
-      for (auto [i, kernel] : llvm::enumerate(plan.bundle.kernels)) {
-        if (settled[i] || !variant.functions[i]->hasAttr(kManifestAttr))
+      again = false;
+      for (auto [tuner, kernel, function] :
+           llvm::zip(tuners, plan.bundle.kernels, variant.functions)) {
+        if (!function->hasAttr(kManifestAttr))
           continue;
         auto &image =
             mode == ProbeMode::Ops ? kernel.opProbes : kernel.gridProbes;
-        image = compile(variant.functions[i], kernel.name);
-        int blocks = blocksPerSm(kernel.plain, kernel);
-        bool spills = image->spillBytes > kernel.plain.spillBytes;
-        settled[i] = attempt > kLastAttempt ||
-                     (blocksPerSm(*image, kernel) >= blocks && !spills) ||
-                     (attempt == kLastAttempt && kernel.cooperative);
-        if (settled[i])
-          continue;
-        // A spill distorts more than lost occupancy, so the bound goes again in
-        // the end.
-        if (attempt == kLastAttempt)
-          functions[i]->removeAttr(kMinBlocksAttr);
-        else
-          setNumber(functions[i], kMinBlocksAttr, blocks);
-        if (attempt == 1)
-          setNumber(functions[i], kSumRegistersAttr, 0);
+        again |= tuner.wantsAnotherTry(
+            image.emplace(compile(function, kernel.name)));
       }
-      if (llvm::all_of(llvm::seq(functions.size()), [&](size_t i) {
-            return settled[i] || !variant.functions[i]->hasAttr(kManifestAttr);
-          }))
-        break;
     }
     return variant;
   }

@@ -120,7 +120,8 @@ private:
       return;
     // A row that is used again stays in registers if any block can hold it:
     // by choice in modest tiles, else in the largest.
-    for (int64_t limit : {2 * kUsualTile, 4 * kUsualTile})
+    for (int64_t limit : {perPoint > 2 ? kUsualTile : 2 * kUsualTile,
+                          2 * kUsualTile, 4 * kUsualTile})
       for (int64_t threads = kBlockThreads; threads <= kMaxBlockThreads;
            threads *= 2)
         if (ceilDiv(chunks, threads) * schedule.width <=

@@ -52,7 +52,7 @@ def OpclockInstrument : Pass<"opclock-instrument", "::mlir::ModuleOp"> {
            "One block in this many records; the others run the plain body">,
     Option<"wide", "wide", "bool", "false",
            "Count in 64 bits, for warps that outlive 2^32 cycles">,
-    Option<"sumRegisters", "sum-registers", "unsigned", "4",
+    Option<"sumRegisters", "sum-registers", "unsigned", "5",
            "How many sums in loops may have a register of their own; 0 saves all it can">,
     Option<"pins", "pins", "bool", "true",
            "Pin values to clock reads; turn off only to see what escapes">,

@@ -79,7 +79,9 @@ public:
                                        i32(OPCLOCK_WARP_SLOTS - 1));
     Value sums =
         arith::MulIOp::create(b, sm, i32(stride * OPCLOCK_RECORDS_PER_SM));
-    Value toRecord = arith::MulIOp::create(b, slot, i32(stride));
+    // Pinned and widened first, this is one multiply-add on the sums' address.
+    Value toRecord = arith::MulIOp::create(b, toIndex(PinOp::create(b, slot)),
+                                           index(stride));
 
     for (int first = 0; first < plan.words; first += kWarpSize) {
       ArrayRef<Word> group =
@@ -87,10 +89,13 @@ public:
       OpBuilder::InsertionGuard guard(b);
       Value which = forEachWord(i32(static_cast<int64_t>(group.size())), lanes);
       Value value = pickWord(group, which);
-      Value sum = arith::AddIOp::create(b, sums, which);
-      RelaxedAddOp::create(b, value, buffer, offset(sum, first));
+      Value sum = b.createOrFold<arith::AddIOp>(
+          toIndex(arith::AddIOp::create(b, sums, which)), index(first));
+      RelaxedAddOp::create(b, value, buffer, sum);
       Value record = arith::AddIOp::create(b, sum, toRecord);
-      memref::StoreOp::create(b, value, buffer, offset(record, first + stride));
+      memref::StoreOp::create(
+          b, value, buffer,
+          arith::AddIOp::create(b, record, index(stride)).getResult());
     }
   }
 
@@ -108,11 +113,11 @@ private:
     return arith::ConstantIntOp::create(b, b.getI64Type(), value);
   }
 
-  /// The constant is added in 64 bits, where it folds into the address.
-  Value offset(Value index, int64_t constant) {
-    return b.createOrFold<arith::AddIOp>(
-        arith::IndexCastUIOp::create(b, b.getIndexType(), index),
-        arith::ConstantIndexOp::create(b, constant));
+  Value index(int64_t value) {
+    return arith::ConstantIndexOp::create(b, value);
+  }
+  Value toIndex(Value value) {
+    return arith::IndexCastUIOp::create(b, b.getIndexType(), value);
   }
 
   Word split(Value value) {

@@ -81,29 +81,22 @@ private:
       for (ProbeKind kind : stretch.seal(next, at.owner->id, options.pins))
         at.owner->probes.push_back({kind, at.count});
     };
-    auto tag = [&](Operation *op) {
-      op->setLoc(withSite(op->getLoc(), {Role::Work, at.owner->id}));
-    };
+
     for (Operation *op : ops.drop_back()) {
       if (!holdsScope.contains(op)) {
         stretch.add(op);
-        op->walk(tag);
+        op->walk([&](Operation *inner) { tag(inner, at); });
         at.dirty |= !isFree(op);
         continue;
       }
       seal(op);
-      if (auto scope = dyn_cast<ScopeOp>(op)) {
+      if (auto scope = dyn_cast<ScopeOp>(op))
         visitScope(scope, at);
-      } else {
+      else
         visitRegions(op, at);
-      }
     }
     seal(ops.back());
-    tag(ops.back());
-  }
-
-  void visit(Block &block, Cursor &at) {
-    visit(llvm::to_vector(llvm::make_pointer_range(block)), at);
+    tag(ops.back(), at);
   }
 
   void visitScope(ScopeOp op, Cursor &at) {
@@ -116,7 +109,7 @@ private:
 
     Value opened = cut(op, at);
     at.owner = &scope;
-    visit(*op.getBody(), at);
+    visit(llvm::to_vector(llvm::make_pointer_range(*op.getBody())), at);
     Operation *end = op.getBody()->getTerminator();
     Value closed = cut(end, at);
     if (scope.divergent) {
@@ -158,48 +151,32 @@ private:
   }
 
   void visitRegions(Operation *op, Cursor &at) {
-    // A loop whose trips start with a scope shares one read between the end of
-    // a trip and the start of the next. Its own branch then falls in that
-    // scope.
-    auto loop = dyn_cast<scf::ForOp>(op);
-    bool sharesRead =
-        loop && !divergence.isDivergent(loop.getBody()) &&
-        isa<ScopeOp>(*llvm::find_if(
-            *loop.getBody(), [](Operation &inner) { return !isFree(&inner); }));
-    op->setLoc(withSite(
-        op->getLoc(),
-        {Role::Work,
-         sharesRead ? std::optional<int>(plan.scopes.size()) : at.owner->id}));
-    SmallVector<std::pair<Block *, Cursor>> blocks;
+    auto hasScope = [&](Operation &inner) {
+      return holdsScope.contains(&inner);
+    };
+    tag(op, at);
     for (Region &region : op->getRegions())
-      for (Block &block : region)
-        blocks.emplace_back(&block, Cursor{at.owner});
-    for (auto &[block, inner] : blocks) {
-      SmallVector<Operation *> ops(llvm::make_pointer_range(*block));
-      if (llvm::any_of(ops,
-                       [&](Operation *o) { return holdsScope.contains(o); })) {
-        enter(*block, at, inner);
-      } else {
-        // No read falls in this block, so nothing in it is counted or settled.
-        block->walk([&](Operation *o) {
-          o->setLoc(withSite(o->getLoc(), {Role::Work, at.owner->id}));
-        });
-        continue;
+      for (Block &block : region) {
+        // No read falls in such a block, so nothing in it is counted or
+        // settled.
+        if (llvm::none_of(block, hasScope)) {
+          block.walk([&](Operation *inner) { tag(inner, at); });
+          continue;
+        }
+        SmallVector<Operation *> ops(llvm::make_pointer_range(block));
+        Cursor inner = enter(block, at);
+        visit(ops, inner);
       }
-      if (sharesRead) {
-        cut(op, at);
-        inner.dirty = false;
-      }
-      visit(ops, inner);
-      if (sharesRead)
-        cut(block->getTerminator(), inner);
-    }
-    at.dirty = !sharesRead;
-    at.latest = nullptr;
+    at.dirty = true;
+  }
+
+  static void tag(Operation *op, const Cursor &at) {
+    op->setLoc(withSite(op->getLoc(), {Role::Work, at.owner->id}));
   }
 
   /// Finds how often a warp runs `block`, with a counter if nothing implies it.
-  void enter(Block &block, Cursor &outer, Cursor &inner) {
+  Cursor enter(Block &block, const Cursor &outer) {
+    Cursor inner{outer.owner};
     Operation *op = block.getParentOp();
     auto loop = dyn_cast<LoopLikeOpInterface>(op);
     inner.loopDepth = outer.loopDepth + (loop || block.isReachable(&block));
@@ -212,7 +189,7 @@ private:
         trips &&
         (*trips == 0 || outer.count.times <= kMaxImpliedHits / *trips)) {
       inner.count = {outer.count.counter, outer.count.times * *trips};
-      return;
+      return inner;
     }
     auto forLoop = dyn_cast<scf::ForOp>(op);
     if (forLoop && !inner.leader &&
@@ -220,11 +197,12 @@ private:
       b.setInsertionPoint(op);
       inner.count.counter = makeCounter(outer);
       count(b, inner.count.counter, tripCount(b, forLoop), outer);
-      return;
+      return inner;
     }
     inner.count.counter = makeCounter(inner);
     count(b, inner.count.counter, arith::ConstantIntOp::create(b, clockType, 1),
           inner);
+    return inner;
   }
 
   static std::optional<uint64_t> staticTrips(Block &block) {

@@ -11,16 +11,19 @@ using namespace mlir;
 using namespace opclock;
 
 void opclock::placeCounters(ProbePlan &plan, const ProbeOptions &options) {
-  std::multimap<unsigned, Counter *, std::greater<>> deepestFirst;
+  std::map<unsigned, SmallVector<Counter *>, std::greater<>> deepestFirst;
   for (Counter &counter : plan.counters)
     if (options.wholeWarps && !counter.divergent)
-      deepestFirst.emplace(counter.loopDepth, &counter);
-  // A lane's sum costs one instruction more to add to, and one less to write
-  // out, so a register pays only in a loop.
-  unsigned spare = options.sumRegisters;
-  for (auto [loopDepth, counter] : deepestFirst) {
-    counter->inLane = loopDepth == 0 || spare == 0;
-    spare -= !counter->inLane;
+      deepestFirst[counter.loopDepth].push_back(&counter);
+  // A lane's sum costs two instructions more to add to, and as many less to
+  // write out, so a register pays only in a loop. A loop that mixes the two
+  // takes far more registers than one with lanes alone, so it is all or none.
+  size_t spare = options.sumRegisters;
+  for (auto &[loopDepth, counters] : deepestFirst) {
+    bool fits = loopDepth > 0 && counters.size() <= spare;
+    spare = fits ? spare - counters.size() : 0;
+    for (Counter *counter : counters)
+      counter->inLane = !fits;
   }
   // Lanes come last, in one run, which the write-out needn't pick apart.
   plan.words = OPCLOCK_HEADER_WORDS;

@@ -184,7 +184,8 @@ bool Stretch::findBarrierWait(llvm::SetVector<Value> &loads) const {
 void Stretch::pinOperands(Location loc) {
   ImplicitLocOpBuilder b(loc, ops.front());
   // Integers that feed an access are its address. Pinned, they would keep in a
-  // loop what the plain kernel computes before it.
+  // loop what the plain kernel computes before it. A loop's own variables are
+  // pinned, or the address would be stepped at the loop's end.
   bool addresses = accessesMemory();
   DenseMap<Value, Value> pinned;
   auto visit = [&](Operation *op) {
@@ -192,7 +193,7 @@ void Stretch::pinOperands(Location loc) {
       Value value = use.get();
       Operation *source = value.getDefiningOp();
       if (!PinOp::accepts(value.getType()) ||
-          (addresses && value.getType().isInteger()) ||
+          (addresses && source && value.getType().isInteger()) ||
           holds(source ? source : value.getParentBlock()->getParentOp()) ||
           (source && source->hasTrait<OpTrait::ConstantLike>()))
         continue;
