@@ -156,7 +156,7 @@ def run_source(source: str, *flags: str, **environment: object) -> list[Result]:
             text=True,
             check=False,
         )
-        assert done.returncode == 0, f"{source}\nfuserc {' '.join(flags)}:\n{done.stderr}"
+        assert done.returncode == 0, f"{source}\n{done.args} gave {done.returncode}:\n{done.stderr}"
         results = []
         for i, kernel in enumerate(json.loads(done.stdout)["kernels"]):
             check_sums(kernel)
