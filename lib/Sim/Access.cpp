@@ -67,6 +67,7 @@ static Space resolveGeneric(uint64_t &address) {
 void Launch::locate(Warp &warp, const Instruction &in, uint32_t lanes,
                     Footprint &footprint) {
   const unsigned size = in.type.bytes * in.count;
+  const unsigned used = size - in.unusedBytes;
   forEachLane(lanes, [&](unsigned lane) {
     uint64_t address = laneOf(warp, in.operands[0], lane) + in.offset;
     if (!in.operands[0].wide)
@@ -74,12 +75,12 @@ void Launch::locate(Warp &warp, const Instruction &in, uint32_t lanes,
     const Space space =
         in.space == Space::Generic ? resolveGeneric(address) : in.space;
     const auto within = [&](std::byte *base, uint64_t bytes) {
-      return address < bytes && size <= bytes - address ? base + address
+      return address < bytes && used <= bytes - address ? base + address
                                                         : nullptr;
     };
     std::byte *pointer = nullptr;
     if (space == Space::Global) {
-      if (const Allocation *allocation = gpu.memory.find(address, size)) {
+      if (const Allocation *allocation = gpu.memory.find(address, used)) {
         pointer = allocation->bytes.get() + (address & WindowMask);
         footprint.touch(allocation->physical + (address & WindowMask));
       }
@@ -127,6 +128,7 @@ void Launch::transfer(Warp &warp, const Instruction &in, uint32_t lanes,
   const auto extend = [&](T value) {
     return isSigned ? Word(std::make_signed_t<T>(value)) : Word(value);
   };
+  const int used = (in.type.bytes * in.count) - in.unusedBytes;
   bool changed = false;
   for (unsigned element = 0; element < in.count; ++element) {
     const auto get = [&](unsigned lane) {
@@ -142,7 +144,16 @@ void Launch::transfer(Warp &warp, const Instruction &in, uint32_t lanes,
     };
     Word *results = warp.lanesOf<Word>(in.results[element]);
     const Word *values = lanesOf<Word>(warp, in.operands[1 + element]);
-    if (in.opcode == Opcode::Load) {
+    if (const int left = used - static_cast<int>(element * sizeof(T));
+        left < int{sizeof(T)}) {
+      forEachLane(lanes, [&](unsigned lane) {
+        auto value = static_cast<T>(Poison);
+        if (left > 0)
+          std::memcpy(&value, footprint.pointers[lane] + (element * sizeof(T)),
+                      left);
+        results[lane] = extend(value);
+      });
+    } else if (in.opcode == Opcode::Load) {
       forEachLane(lanes,
                   [&](unsigned lane) { results[lane] = extend(get(lane)); });
     } else if (in.opcode == Opcode::Store) {

@@ -3,6 +3,8 @@
 #include "Lanes.h"
 #include "Memory.h"
 
+#include <bit>
+
 namespace opclock::sim {
 
 Space Decoder::takeSpace() {
@@ -75,6 +77,9 @@ void Decoder::decodeLoad() {
   Instruction load = beginAccess(Opcode::Load, ordering, 1);
   if (items(0).size() != load.count)
     builder.reject("the load needs {} registers", load.count);
+  const unsigned size = load.type.bytes * load.count;
+  load.unusedBytes =
+      size - std::bit_width((usedBytes | 1) & ((1U << size) - 1));
   if ((ordering.strong && !ordering.withinBlock) || caching == "cg" ||
       caching == "cv")
     load.mode = Mode::SkipL1;

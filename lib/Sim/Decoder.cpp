@@ -5,7 +5,8 @@
 namespace opclock::sim {
 
 Decoder::Decoder(Builder &builder, const ptx::Statement &statement)
-    : builder(builder), device(builder.device), operands(statement.operands) {
+    : builder(builder), device(builder.device), operands(statement.operands),
+      usedBytes(statement.usedBytes) {
   const std::string_view text = statement.name;
   name = text.substr(0, text.find('.'));
   for (size_t dot = name.size(); dot < text.size();) {

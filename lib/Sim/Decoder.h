@@ -77,6 +77,7 @@ private:
   Builder &builder;
   const Device &device;
   const std::vector<ptx::Operand> &operands;
+  uint32_t usedBytes;
   std::string_view name;
   std::vector<std::string_view> modifiers;
 };

@@ -127,6 +127,8 @@ struct Instruction {
   Type type;
   /// Elements of a vector access, or the axis of a special register.
   uint8_t count = 1;
+  /// Bytes at the end of a load that it doesn't use, and that need not exist.
+  uint8_t unusedBytes = 0;
   uint8_t numResults = 0;
   /// Bit i is set when result i's row holds nothing still needed in any lane.
   uint8_t freshResults = 0;

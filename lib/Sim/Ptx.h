@@ -74,6 +74,9 @@ struct Statement {
   /// The opcode with its modifiers, or the label.
   std::string name;
   std::optional<Operand> guard;
+  /// From a `used_bytes_mask` pragma: a bit for each byte of a load that
+  /// counts.
+  uint32_t usedBytes = ~0U;
   std::vector<Operand> operands;
   std::vector<Variable> variables;
   std::vector<Statement> body;

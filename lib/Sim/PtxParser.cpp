@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <utility>
 
 namespace opclock::sim {
 
@@ -108,11 +109,24 @@ private:
     module.registers[kernel] = count;
   }
 
-  /// Debug information and hints to ptxas change nothing here.
+  void readPragma() {
+    constexpr std::string_view Prefix = "\"used_bytes_mask ";
+    std::string_view text = lexer.peek();
+    if (!text.starts_with(Prefix))
+      return;
+    text.remove_prefix(Prefix.size());
+    text = text.substr(0, text.find('"'));
+    const bool hex = text.starts_with("0x");
+    if (!readNumber(text.substr(hex ? 2 : 0), usedBytes, hex ? 16 : 10))
+      failPtx(lexer.line(), "used_bytes_mask needs a number of 32 bits");
+  }
+
+  /// Debug information, and all hints to ptxas but one, change nothing here.
   bool skipAnnotation() {
     if (lexer.peek() == ".loc" || lexer.peek() == ".file") {
       lexer.skipLine();
     } else if (lexer.accept(".pragma")) {
+      readPragma();
       skipPast(";");
     } else if (lexer.accept(".section")) {
       skipPast("}");
@@ -396,6 +410,7 @@ private:
   }
 
   void parseInstructionOrLabel(Statement &statement) {
+    statement.usedBytes = std::exchange(usedBytes, ~0U);
     if (lexer.accept("@"))
       statement.guard = parseScalar();
     statement.name = parseName();
@@ -414,6 +429,8 @@ private:
 
   Lexer lexer;
   Module module;
+  /// For the next instruction.
+  uint32_t usedBytes = ~0U;
 };
 
 } // namespace

@@ -58,6 +58,25 @@ TEST_F(Fault, AFaultNamesItsThreadAndSticks) {
   EXPECT_EQ(cuMemAlloc(&address, 4), CUDA_SUCCESS);
 }
 
+TEST_F(Fault, OnlyTheUsedBytesOfALoadMustExist) {
+  const std::string load4 = "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%out];";
+  const auto masked = [&](const std::string &mask, const std::string &rest) {
+    return load(
+        wrapPtx(".pragma \"used_bytes_mask " + mask + "\";" + load4 + rest));
+  };
+  const Buffer<unsigned> three(Words{1, 2, 3});
+  for (const char *mask : {"4095", "0xf0f"}) {
+    check(launch(masked(mask, "st.u32 [%out], %r2;"), 1, 1, three));
+    EXPECT_EQ(three.read(), (Words{3, 2, 3}));
+  }
+  // The pragma covers one load, and no byte that it names may be missing.
+  EXPECT_TRUE(fails(launch(masked("4095", load4), 1, 1, three),
+                    CUDA_ERROR_ILLEGAL_ADDRESS));
+  restart();
+  EXPECT_TRUE(fails(launch(masked("8191", ""), 1, 1, Buffer<int>(3)),
+                    CUDA_ERROR_ILLEGAL_ADDRESS));
+}
+
 TEST_F(Fault, FreedMemoryIsOutOfBounds) {
   const Buffer<int> freed(4);
   check(cuMemFree(freed.address));
