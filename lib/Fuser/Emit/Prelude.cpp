@@ -148,7 +148,7 @@ INLINE bool isFirstLane() {
 // Waits for `x`. The event is harmless, and as a side effect it holds ptxas back
 // from moving the wait.
 INLINE void settle(i32 x) {
-  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 0x7fc5e771; @p pmevent 0; }" :: "r"(x) : "memory");
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 0; @p pmevent 0; }" :: "r"(x) : "memory");
 }
 )cuda"},
     Helper{"settleBarrier(", R"cuda(

@@ -79,9 +79,8 @@ public:
                                        i32(OPCLOCK_WARP_SLOTS - 1));
     Value sums =
         arith::MulIOp::create(b, sm, i32(stride * OPCLOCK_RECORDS_PER_SM));
-    // Pinned and widened first, this is one multiply-add on the sums' address.
-    Value toRecord = arith::MulIOp::create(b, toIndex(PinOp::create(b, slot)),
-                                           index(stride));
+    // Pinned, the mask stays apart from the product, which is then a multiply-add.
+    Value toRecord = arith::MulIOp::create(b, PinOp::create(b, slot), i32(stride));
 
     for (int first = 0; first < plan.words; first += kWarpSize) {
       ArrayRef<Word> group =
@@ -89,13 +88,10 @@ public:
       OpBuilder::InsertionGuard guard(b);
       Value which = forEachWord(i32(static_cast<int64_t>(group.size())), lanes);
       Value value = pickWord(group, which);
-      Value sum = b.createOrFold<arith::AddIOp>(
-          toIndex(arith::AddIOp::create(b, sums, which)), index(first));
-      RelaxedAddOp::create(b, value, buffer, sum);
+      Value sum = arith::AddIOp::create(b, sums, which);
+      RelaxedAddOp::create(b, value, buffer, offset(sum, first));
       Value record = arith::AddIOp::create(b, sum, toRecord);
-      memref::StoreOp::create(
-          b, value, buffer,
-          arith::AddIOp::create(b, record, index(stride)).getResult());
+      memref::StoreOp::create(b, value, buffer, offset(record, first + stride));
     }
   }
 
@@ -113,11 +109,10 @@ private:
     return arith::ConstantIntOp::create(b, b.getI64Type(), value);
   }
 
-  Value index(int64_t value) {
-    return arith::ConstantIndexOp::create(b, value);
-  }
-  Value toIndex(Value value) {
-    return arith::IndexCastUIOp::create(b, b.getIndexType(), value);
+  /// The constant is added in 64 bits, where it folds into the address.
+  Value offset(Value index, int64_t constant) {
+    return b.createOrFold<arith::AddIOp>(arith::IndexCastUIOp::create(b, b.getIndexType(), index),
+        arith::ConstantIndexOp::create(b, constant));
   }
 
   Word split(Value value) {
@@ -242,11 +237,11 @@ private:
               b, isLane(which, static_cast<int64_t>(i)), value, picked);
       return picked;
     }
-    // Otherwise a tree of selects shares one test for each bit.
+    // Otherwise a tree of selects shares one test for each bit. Pinned, a test stays one instruction.
     for (int bit = 1; values.size() > 1; bit *= 2) {
       Value odd = arith::CmpIOp::create(
           b, arith::CmpIPredicate::ne,
-          arith::AndIOp::create(b, which, i32(bit)), zero);
+          PinOp::create(b, arith::AndIOp::create(b, which, i32(bit))), zero);
       SmallVector<Value> next;
       for (size_t i = 0; i < values.size(); i += 2)
         next.push_back(i + 1 == values.size()

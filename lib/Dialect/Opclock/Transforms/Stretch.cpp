@@ -91,7 +91,7 @@ static bool settle(ImplicitLocOpBuilder &b, ArrayRef<Value> loads) {
   Value folded;
   auto fold = [&](Value scalar) {
     if (Value word = toWord(b, scalar))
-      folded = folded ? arith::XOrIOp::create(b, folded, word) : word;
+      folded = folded ? arith::OrIOp::create(b, folded, word) : word;
   };
   for (Value loaded : loads) {
     auto type = dyn_cast<VectorType>(loaded.getType());
