@@ -1,9 +1,23 @@
 # Finds MLIR, and defines how a library that uses it is built.
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "opclock needs MLIR 22, but ${MLIR_DIR} holds ${LLVM_PACKAGE_VERSION}")
+if(NOT OPCLOCK_CORE_ONLY OR NOT TARGET MLIRIR OR NOT MLIR_INCLUDE_DIRS)
+  find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 endif()
-if(NOT TARGET MLIR OR NOT TARGET LLVM)
+set(mlir_libraries MLIR LLVM)
+if(OPCLOCK_CORE_ONLY)
+  if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+    message(WARNING "opclock's core was tried with MLIR 22 only; this is ${LLVM_PACKAGE_VERSION}")
+  endif()
+  # A program that mixes libMLIR with the static libraries has two of every type id.
+  option(OPCLOCK_SHARED_MLIR "Link libMLIR, not MLIR's static libraries" ${MLIR_LINK_MLIR_DYLIB})
+  if(NOT OPCLOCK_SHARED_MLIR)
+    set(mlir_libraries
+      MLIRAffineToStandard MLIRAMDGPUUtils MLIRArithToLLVM MLIRAsmParser MLIRControlFlowToLLVM
+      MLIRGPUDialect MLIRGPUToNVVMTransforms MLIRGPUToROCDLTransforms MLIRGPUTransforms
+      MLIRMemRefToLLVM MLIRPass MLIRSCFToControlFlow MLIRTransforms MLIRVectorToLLVM)
+  endif()
+elseif(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "opclock needs MLIR 22, but ${MLIR_DIR} holds ${LLVM_PACKAGE_VERSION}")
+elseif(NOT TARGET MLIR OR NOT TARGET LLVM)
   message(FATAL_ERROR "opclock links the shared libMLIR and libLLVM, which ${MLIR_DIR} lacks; "
                       "build LLVM with -DLLVM_LINK_LLVM_DYLIB=ON")
 endif()
@@ -13,17 +27,21 @@ include(AddLLVM)
 include(AddMLIR)
 
 add_library(OpclockMlir INTERFACE)
-target_include_directories(OpclockMlir INTERFACE "${PROJECT_SOURCE_DIR}/include"
-                                                 "${PROJECT_SOURCE_DIR}/runtime/include")
-target_include_directories(OpclockMlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
-                                                        "${PROJECT_BINARY_DIR}/include")
-target_link_libraries(OpclockMlir INTERFACE MLIR LLVM)
+# The installed package finds MLIR's headers anew.
+target_include_directories(OpclockMlir INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/runtime/include>")
+target_include_directories(OpclockMlir SYSTEM INTERFACE
+  "$<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS};${PROJECT_BINARY_DIR}/include>")
+target_link_libraries(OpclockMlir INTERFACE ${mlir_libraries})
 
 # The passes spend their time inside libMLIR, so optimising them hard buys
 # nothing and doubles the build.
 function(opclock_mlir_options name)
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>
                                          $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>)
+  if(OPCLOCK_CORE_ONLY AND NOT LLVM_ENABLE_RTTI)
+    target_compile_options(${name} PRIVATE -fno-rtti)
+  endif()
 endfunction()
 
 # Parsing MLIR's headers takes far longer than compiling a pass, so it is done once.

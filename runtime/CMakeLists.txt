@@ -26,3 +26,5 @@ target_link_libraries(OpclockRuntime
 
 # Full optimisation of the JSON library costs more build time than it ever saves.
 set_source_files_properties(lib/JsonReader.cpp lib/WriteJson.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+add_subdirectory(capi)

@@ -12,6 +12,7 @@ function(opclock_unit_test name)
 endfunction()
 
 add_subdirectory(Binary)
+add_subdirectory(CApi)
 add_subdirectory(Report)
 add_subdirectory(Runtime)
 add_subdirectory(Sim)

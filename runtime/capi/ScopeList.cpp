@@ -1,0 +1,100 @@
+#include "ScopeList.h"
+
+#include "Fail.h"
+#include "opclock/buffer.h"
+
+#include <algorithm>
+#include <set>
+
+namespace opclock::rt {
+namespace {
+
+/// As in opclock/scopes.cuh, where each takes two registers.
+constexpr size_t MaxScopes = 128;
+
+void checkScope(const std::string &kernel, const OpclockScope &scope, int id) {
+  std::string place = fmt::format("scope {} of kernel {}", id, quote(kernel));
+  if (!scope.name || !*scope.name)
+    fail("{} has no name", place);
+  if (scope.parent < -1 || scope.parent >= id)
+    fail("{} has parent {}; expected -1 or an earlier scope", place,
+         scope.parent);
+  if (scope.flags & ~(OPCLOCK_DIVERGENT | OPCLOCK_SETTLES | OPCLOCK_BARRIER))
+    fail("{} has unknown flags: {}", place, scope.flags);
+}
+
+bool isIdentifier(std::string_view text) {
+  auto isDigit = [](char c) { return c >= '0' && c <= '9'; };
+  return !text.empty() && !isDigit(text[0]) &&
+         std::ranges::all_of(text, [&](char c) {
+           return c == '_' || isDigit(c) || (c >= 'a' && c <= 'z') ||
+                  (c >= 'A' && c <= 'Z');
+         });
+}
+
+} // namespace
+
+Manifest manifestOfScopes(const std::string &kernel,
+                          std::span<const OpclockScope> scopes) {
+  if (scopes.empty() || scopes.size() > MaxScopes)
+    fail("kernel {} has {} scopes; expected 1 to {}", quote(kernel),
+         scopes.size(), MaxScopes);
+  Manifest manifest{.kernel = kernel, .words = OPCLOCK_HEADER_WORDS};
+  // The read at the exit.
+  manifest.probes.push_back({ProbeKind::Register, Count()});
+  std::set<std::string> keys;
+  for (const OpclockScope &listed : scopes) {
+    ManifestScope scope{.id = static_cast<int>(manifest.scopes.size())};
+    checkScope(kernel, listed, scope.id);
+    ManifestScope *parent = nullptr;
+    if (listed.parent >= 0) {
+      scope.parent = listed.parent;
+      parent = &manifest.scopes[listed.parent];
+    }
+    scope.name = listed.name;
+    scope.kind = listed.kind ? listed.kind : "user";
+    scope.location = listed.location ? listed.location : "";
+    std::string path = parent ? parent->key + "/" + scope.name : scope.name;
+    scope.key = path;
+    for (int repeat = 2; !keys.insert(scope.key).second; ++repeat)
+      scope.key = fmt::format("{}#{}", path, repeat);
+    scope.divergent =
+        (listed.flags & OPCLOCK_DIVERGENT) || (parent && parent->divergent);
+    scope.word = manifest.words++;
+    scope.hits = {manifest.words++, 1};
+
+    // The opening read's cost falls on the parent, the closing one's on itself.
+    ProbeUse read{scope.divergent ? ProbeKind::Divergent : ProbeKind::Register,
+                  scope.hits};
+    (parent ? parent->probes : manifest.probes).push_back(read);
+    scope.probes.push_back(read);
+    if (listed.flags & OPCLOCK_SETTLES)
+      scope.probes.push_back({ProbeKind::Settle, scope.hits});
+    if (listed.flags & OPCLOCK_BARRIER)
+      scope.probes.push_back({ProbeKind::Barrier, scope.hits});
+    manifest.scopes.push_back(std::move(scope));
+  }
+  return manifest;
+}
+
+std::string declareScopes(const Manifest &manifest, std::string_view type) {
+  if (!isIdentifier(type))
+    fail("the type's name, {}, is not an identifier", quote(type));
+  // Names stay on the host, so that they may be any text.
+  std::string source = "#define OPCLOCK_LIST_(X)";
+  for (const ManifestScope &scope : manifest.scopes) {
+    int flags = scope.divergent ? OPCLOCK_DIVERGENT : 0;
+    for (const ProbeUse &probe : scope.probes) {
+      flags |= probe.kind == ProbeKind::Settle ? OPCLOCK_SETTLES : 0;
+      flags |= probe.kind == ProbeKind::Barrier ? OPCLOCK_BARRIER : 0;
+    }
+    source += fmt::format(
+        " \\\n  X(scope{}, {}, \"\", {})", scope.id,
+        scope.parent ? fmt::format("scope{}", *scope.parent) : "kernel", flags);
+  }
+  return fmt::format(
+      "{}\nOPCLOCK_SCOPES({}, OPCLOCK_LIST_);\n#undef OPCLOCK_LIST_\n", source,
+      type);
+}
+
+} // namespace opclock::rt

@@ -1,0 +1,122 @@
+// A C++11 wrapper of opclock.h, which turns its error codes into exceptions.
+#ifndef OPCLOCK_OPCLOCK_HPP
+#define OPCLOCK_OPCLOCK_HPP
+
+#include "opclock/opclock.h"
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace opclock {
+
+class Failure : public std::runtime_error {
+public:
+  explicit Failure(OpclockStatus status)
+      : std::runtime_error(opclockLastError()), status(status) {}
+  OpclockStatus status;
+};
+
+namespace capi {
+inline void check(OpclockStatus status) {
+  if (status != OPCLOCK_OK)
+    throw Failure(status);
+}
+
+inline std::string take(char *text) {
+  return std::unique_ptr<char, void (*)(char *)>(text, opclockFree).get();
+}
+} // namespace capi
+
+/// A handle, which is valid as long as its `Session`.
+class Kernel {
+public:
+  explicit Kernel(OpclockKernel *handle) : handle(handle) {}
+
+  OpclockKernel *get() const { return handle; }
+
+  void *buffer() const {
+    void *pointer = nullptr;
+    capi::check(opclockKernelBuffer(handle, &pointer, nullptr));
+    return pointer;
+  }
+  std::string declaration(const std::string &type) const {
+    char *text = nullptr;
+    capi::check(opclockKernelDeclaration(handle, type.c_str(), &text));
+    return capi::take(text);
+  }
+  void reset(CUstream_st *stream) const {
+    capi::check(opclockKernelReset(handle, stream));
+  }
+  void collect(CUstream_st *stream, OpclockExtent grid,
+               OpclockExtent block) const {
+    capi::check(opclockKernelCollect(handle, stream, grid, block));
+  }
+
+private:
+  OpclockKernel *handle;
+};
+
+class Session {
+public:
+  explicit Session(const std::string &name, const char *device = nullptr)
+      : handle(nullptr, opclockSessionDestroy) {
+    OpclockSession *session = nullptr;
+    capi::check(opclockSessionCreate(name.c_str(), device, &session));
+    handle.reset(session);
+  }
+
+  OpclockSession *get() const { return handle.get(); }
+
+  Kernel fromScopes(const std::string &name,
+                    const std::vector<OpclockScope> &scopes) const {
+    OpclockKernel *kernel = nullptr;
+    capi::check(opclockKernelFromScopes(get(), name.c_str(), scopes.data(),
+                                        scopes.size(), &kernel));
+    return Kernel(kernel);
+  }
+  /// `Scopes` is a type that OPCLOCK_SCOPES defined.
+  template <class Scopes>
+  Kernel fromScopes(const std::string &name) const {
+    std::vector<OpclockScope> scopes;
+    Scopes::opclockDescribe(
+        [&](const char *scope, int parent, const char *kind, int flags) {
+          scopes.push_back({scope, parent, kind, flags, nullptr});
+        });
+    return fromScopes(name, scopes);
+  }
+  Kernel fromManifest(const std::string &json) const {
+    OpclockKernel *kernel = nullptr;
+    capi::check(
+        opclockKernelFromManifest(get(), json.data(), json.size(), &kernel));
+    return Kernel(kernel);
+  }
+  Kernel fromManifestFile(const std::string &path) const {
+    OpclockKernel *kernel = nullptr;
+    capi::check(opclockKernelFromManifestFile(get(), path.c_str(), &kernel));
+    return Kernel(kernel);
+  }
+
+  std::string json() const {
+    char *text = nullptr;
+    capi::check(opclockSessionJson(get(), &text));
+    return capi::take(text);
+  }
+  std::string table() const {
+    char *text = nullptr;
+    capi::check(opclockSessionTable(get(), &text));
+    return capi::take(text);
+  }
+  /// By default to OPCLOCK_PROFILE, if that is set.
+  void write(const char *path = nullptr) const {
+    capi::check(opclockSessionWrite(get(), path));
+  }
+
+private:
+  std::unique_ptr<OpclockSession, void (*)(OpclockSession *)> handle;
+};
+
+} // namespace opclock
+
+#endif

@@ -1,0 +1,249 @@
+// Runs kernels that use opclock/scopes.cuh on the simulator.
+#include "opclock/Runtime/Resources.h"
+#include "opclock/opclock.hpp"
+
+#include <algorithm>
+#include <gtest/gtest.h>
+#include <nvrtc.h>
+#include <random>
+
+using namespace opclock;
+
+namespace {
+
+constexpr int Divergent = OPCLOCK_DIVERGENT;
+
+struct Compiled {
+  std::string log, ptx, cubin;
+};
+
+Compiled compile(const std::string &source, bool enabled,
+                 const std::string &arch) {
+  std::string archFlag = "-arch=" + arch;
+  std::array options = {archFlag.c_str(), "-std=c++11",
+                        enabled ? "-DOPCLOCK_ENABLE=1" : "-DOPCLOCK_ENABLE=0"};
+  nvrtcProgram program = nullptr;
+  nvrtcCreateProgram(&program, source.c_str(), "k.cu", 0, nullptr, nullptr);
+  nvrtcCompileProgram(program, options.size(), options.data());
+  auto get = [&](auto getSize, auto getText) {
+    size_t size = 0;
+    getSize(program, &size);
+    std::string text(size, '\0');
+    getText(program, text.data());
+    return text;
+  };
+  Compiled result = {get(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str(),
+                     get(nvrtcGetPTXSize, nvrtcGetPTX).c_str(),
+                     get(nvrtcGetCUBINSize, nvrtcGetCUBIN)};
+  nvrtcDestroyProgram(&program);
+  return result;
+}
+
+/// Kernels `k(int *data)`, run as one block with a word of data for each
+/// thread.
+struct Scopes : testing::TestWithParam<const char *> {
+  std::string source(const std::string &body, const std::string &before = "") {
+    return opclockCudaHeader() + kernel->declaration("S") + before +
+           "extern \"C\" __global__ void k(int *data OPCLOCK_PARAMETER) {\n"
+           "OPCLOCK_KERNEL(S) { int t = threadIdx.x;" +
+           body + "}; }";
+  }
+
+  void build(const std::vector<OpclockScope> &scopes, const std::string &body,
+             const std::string &before = "") {
+    kernel = session.fromScopes("k", scopes);
+    for (bool enabled : {false, true}) {
+      Compiled compiled = compile(source(body, before), enabled, GetParam());
+      ASSERT_EQ(compiled.log, "");
+      modules.emplace_back(device, "", compiled.ptx, "k");
+    }
+  }
+
+  /// Checks too that the probes leave the results alone.
+  rt::KernelProfile run(const std::vector<int> &data) {
+    auto threads = static_cast<uint32_t>(data.size());
+    rt::Memory memory(device, data.size() * sizeof(int));
+    std::array<std::vector<int>, 2> results = {data, data};
+    kernel->reset(stream);
+    for (int probed : {0, 1}) {
+      memory.upload(stream, std::as_bytes(std::span(data)));
+      std::array<uint64_t, 2> arguments = {
+          memory.pointer(), reinterpret_cast<uint64_t>(kernel->buffer())};
+      modules.at(probed).function("k").launch(
+          stream, {.block = {threads, 1, 1}},
+          std::span(arguments).first(1 + probed));
+      memory.download(stream,
+                      std::as_writable_bytes(std::span(results[probed])));
+    }
+    EXPECT_EQ(results[0], results[1]);
+    kernel->collect(stream, {1, 1, 1}, {threads, 1, 1});
+    rt::KernelProfile profile =
+        rt::parseProfile(session.json(), "json").kernels.at(0);
+    EXPECT_EQ(profile.warps, (threads + 31) / 32);
+    for (const rt::ScopeProfile &scope : profile.scopes)
+      EXPECT_LE(scope.status, rt::ScopeStatus::TooShort) << scope.name;
+    return profile;
+  }
+
+  static std::vector<uint64_t> hits(const rt::KernelProfile &profile) {
+    std::vector<uint64_t> result;
+    for (const rt::ScopeProfile &scope : profile.scopes)
+      result.push_back(scope.all.hits.value());
+    return result;
+  }
+
+  rt::Device device{{rt::DeviceChoice::Kind::Sim}};
+  rt::Stream stream{device};
+  Session session{"test", "sim"};
+  std::optional<Kernel> kernel;
+  std::vector<rt::Module> modules;
+};
+
+// Lanes leave at every kind of place, in blocks that end in a partial warp.
+TEST_P(Scopes, HitsMatchAnIndependentCount) {
+  build({{"rest", -1},
+         {"trip", 0},
+         {"branch", 1, "", Divergent},
+         {"inner", 2},
+         {"early", -1, "", Divergent}},
+        R"(int x = data[t];
+           if (x & 1) { OPCLOCK_SCOPE(scope4); data[t] = -1; return; }
+           OPCLOCK_SCOPE(scope0);
+           // Unrolled, lanes would reach one trip at different times.
+           #pragma unroll 1
+           for (int i = 0; i < x >> 8; ++i) {
+             OPCLOCK_SCOPE(scope1);
+             if (x & 2 << i) {
+               OPCLOCK_SCOPE(scope2);
+               data[t] += i;
+               if (x & 128) { OPCLOCK_SCOPE(scope3); data[t] *= 3; }
+             }
+           })");
+  std::mt19937 random(1);
+  for (int round = 0; round < 60; ++round) {
+    std::vector<int> data(1 + random() % 100);
+    // Sparse bits, so that whole warps skip scopes too.
+    auto bits = [&] {
+      unsigned some = 255;
+      for (int i = 0; i <= round % 6; ++i)
+        some &= random();
+      return some | (round % 7 == 0 && random() % 16 != 0);
+    };
+    for (int &x : data)
+      x = static_cast<int>(bits() | random() % 6 << 8);
+
+    std::vector<uint64_t> expected(5);
+    for (size_t first = 0; first < data.size(); first += 32) {
+      auto any = [&](auto enters) {
+        return std::any_of(&data[first],
+                           data.data() + std::min(first + 32, data.size()),
+                           enters);
+      };
+      expected[4] += any([](int x) { return x & 1; });
+      expected[0] += any([](int x) { return !(x & 1); });
+      for (int i = 0; i < 6; ++i) {
+        auto trip = [&](int x) { return !(x & 1) && i < x >> 8; };
+        auto branch = [&](int x) { return trip(x) && (x & 2 << i); };
+        expected[1] += any(trip);
+        expected[2] += any(branch);
+        expected[3] += any([&](int x) { return branch(x) && (x & 128); });
+      }
+    }
+    ASSERT_EQ(hits(run(data)), expected) << "round " << round;
+  }
+}
+
+TEST_P(Scopes, EachLoopHasItsOwnLongestLane) {
+  build({{"both", -1}, {"up", 0}, {"down", 0}},
+        R"(OPCLOCK_SCOPE(scope0);
+           for (int i = 0; i < t; ++i) { OPCLOCK_SCOPE(scope1); data[t] += i; }
+           __syncwarp();
+           for (int i = t; i < 9; ++i) { OPCLOCK_SCOPE(scope2); data[t] ^= i; })");
+  EXPECT_EQ(hits(run(std::vector(8, 0))), (std::vector<uint64_t>{1, 7, 9}));
+}
+
+TEST_P(Scopes, LanesReturnAheadOfABarrier) {
+  build({{"first", -1, "", Divergent}, {"sync", -1, "", OPCLOCK_BARRIER}},
+        R"(if (t % 32 == 0) { OPCLOCK_SCOPE(scope0); data[t] = 5; }
+           OPCLOCK_RETURN_IF(t < 40);
+           { OPCLOCK_SCOPE(scope1); __syncthreads(); }
+           data[t] = t;)");
+  EXPECT_EQ(hits(run(std::vector(70, 0))), (std::vector<uint64_t>{3, 2}));
+}
+
+TEST_P(Scopes, ALoadPaysForItsWait) {
+  build({{"all", -1}, {"load", 0, "", OPCLOCK_SETTLES}, {"use", 0}},
+        "OPCLOCK_SCOPE(scope0); data[t] = work(data + t OPCLOCK_HERE);",
+        R"(__device__ int work(int *from OPCLOCK_CALLED_IN(S, scope0)) {
+             int x;
+             { OPCLOCK_SCOPE(scope1); x = *from; OPCLOCK_SETTLE(x); }
+             OPCLOCK_SCOPE(scope2);
+             OPCLOCK_PIN(x); x = x * x + 1; OPCLOCK_PIN(x);
+             return x;
+           })");
+  rt::KernelProfile profile = run(std::vector(32, 3));
+  // The simulator's DRAM takes 650 cycles.
+  EXPECT_NEAR(profile.scopes[1].last.cycles.value(), 650, 50);
+  EXPECT_LT(profile.scopes[2].last.cycles.value(), 20);
+  EXPECT_LT(profile.scopes[0].last.selfCycles.value(), 50);
+}
+
+TEST_P(Scopes, OneLaneWritesALongRecord) {
+  std::vector<OpclockScope> scopes(20, {"s", -1});
+  std::vector<uint64_t> expected;
+  std::string body;
+  for (int id = 0; id < std::ssize(scopes); ++id) {
+    body += "for (int i = 0; i < data[t] + " + std::to_string(id) +
+            "; ++i) { OPCLOCK_SCOPE(scope" + std::to_string(id) + "); }";
+    expected.push_back(2 * (1 + id));
+  }
+  build(scopes, body);
+  EXPECT_EQ(hits(run(std::vector(33, 1))), expected);
+}
+
+TEST_P(Scopes, MisuseDoesNotCompile) {
+  kernel = session.fromScopes("k", {{"a", -1}, {"b", 0, "", Divergent}});
+  std::string log = compile(source(R"(
+      { OPCLOCK_SCOPE(scope1); OPCLOCK_RETURN_IF(t); }
+      { OPCLOCK_SCOPE(scope0); OPCLOCK_SETTLE(t); })"),
+                            true, GetParam())
+                        .log;
+  for (const char *message :
+       {"not directly inside", "can't be in a divergent", "OPCLOCK_SETTLES"})
+    EXPECT_NE(log.find(message), std::string::npos) << log;
+}
+
+// Below sm_80 there is no instruction for a warp's sum.
+INSTANTIATE_TEST_SUITE_P(, Scopes, testing::Values("compute_75", "compute_90"));
+
+TEST(ScopesOff, GiveTheSameCubin) {
+  std::string plain = R"(
+    extern "C" __global__ void k(float *data, int n) {
+      if (threadIdx.x >= n) return;
+      float x = data[threadIdx.x];
+      for (int i = 0; i < n; ++i) x = x * x + data[i];
+      __syncthreads();
+      data[threadIdx.x] = x;
+    })";
+  std::string marked = opclockCudaHeader() + std::string(R"(
+    #define LIST(X) X(load, kernel, "", OPCLOCK_SETTLES) X(trip, kernel, "", 0)
+    OPCLOCK_SCOPES(S, LIST);
+    extern "C" __global__ void k(float *data, int n OPCLOCK_PARAMETER) {
+      OPCLOCK_KERNEL(S) {
+        OPCLOCK_RETURN_IF(threadIdx.x >= n);
+        float x;
+        { OPCLOCK_SCOPE(load); x = data[threadIdx.x]; OPCLOCK_SETTLE(x); }
+        for (int i = 0; i < n; ++i) {
+          OPCLOCK_SCOPE(trip); x = x * x + data[i]; OPCLOCK_PIN(x);
+        }
+        __syncthreads();
+        data[threadIdx.x] = x;
+      };
+    })");
+  std::string expected = compile(plain, false, "sm_90").cubin;
+  ASSERT_NE(expected, "");
+  EXPECT_TRUE(compile(marked, false, "sm_90").cubin == expected);
+  EXPECT_GT(compile(marked, true, "sm_90").cubin.size(), expected.size());
+}
+
+} // namespace
