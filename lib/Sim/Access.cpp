@@ -81,8 +81,8 @@ void Launch::locate(Warp &warp, const Instruction &in, uint32_t lanes,
     std::byte *pointer = nullptr;
     if (space == Space::Global) {
       if (const Allocation *allocation = gpu.memory.find(address, used)) {
-        pointer = allocation->bytes.get() + (address & WindowMask);
-        footprint.touch(allocation->physical + (address & WindowMask));
+        pointer = allocation->at(address);
+        footprint.touch(allocation->physical + (address - allocation->start));
       }
     } else if (space == Space::Shared) {
       address -= device.sharedReserved;
@@ -99,6 +99,19 @@ void Launch::locate(Warp &warp, const Instruction &in, uint32_t lanes,
       badAccess(warp, in, lane, space, address);
     footprint.pointers[lane] = pointer;
   });
+}
+
+std::byte *Launch::peek(Warp &warp, const Instruction &call, unsigned lane,
+                        uint64_t address, unsigned size) {
+  Footprint footprint;
+  locate(warp,
+         {.opcode = Opcode::Load,
+          .type = {Type::Bits, static_cast<uint8_t>(size)},
+          .operands = {Value{0, 1, 0}},
+          .line = call.line,
+          .offset = address},
+         1U << lane, footprint);
+  return footprint.pointers[lane];
 }
 
 template <typename T>

@@ -157,6 +157,22 @@ void Builder::bindArguments(Scope &scope,
   }
 }
 
+void Builder::buildSystemCall(Instruction call, size_t count,
+                              const ptx::Operand *arguments,
+                              const ptx::Operand *results) {
+  if (!arguments || arguments->items.size() < count ||
+      (results && results->items.size() != 1))
+    reject("the call has too few values for its function");
+  for (size_t i = 0; i < count + (results != nullptr); ++i) {
+    const Symbol symbol =
+        require((i < count ? arguments->items[i] : results->items[0]).name);
+    if (symbol.space != Space::Local)
+      reject("a call must pass its values in .param variables");
+    call.operands[i] = constant(symbol.address, U64);
+  }
+  emit(call);
+}
+
 void Builder::buildCall(const ptx::Statement &statement) {
   std::span<const ptx::Operand> rest = statement.operands;
   const ptx::Operand *results = nullptr;
@@ -166,10 +182,14 @@ void Builder::buildCall(const ptx::Statement &statement) {
   }
   if (rest.empty() || rest.size() > 2)
     reject("only direct calls are supported");
-  if (rest[0].name == "__assertfail") {
-    emit({.opcode = Opcode::Trap, .mode = Mode::Assertion, .cost = {0, 1}});
-    return;
-  }
+  const ptx::Operand *actuals = rest.size() == 2 ? &rest[1] : nullptr;
+  if (rest[0].name == "__assertfail")
+    return buildSystemCall(
+        {.opcode = Opcode::Trap, .mode = Mode::Assertion, .cost = {0, 1}}, 3,
+        actuals, nullptr);
+  if (rest[0].name == "vprintf" && results)
+    return buildSystemCall({.opcode = Opcode::Print, .cost = device.print}, 2,
+                           actuals, results);
   const auto it = module.functions.find(rest[0].name);
   if (it == module.functions.end() || it->second.isKernel)
     reject("the module defines no function '{}'", rest[0].name);
@@ -181,8 +201,7 @@ void Builder::buildCall(const ptx::Statement &statement) {
 
   Scope arguments;
   bindArguments(arguments, callee.results, results);
-  bindArguments(arguments, callee.parameters,
-                rest.size() == 2 ? &rest[1] : nullptr);
+  bindArguments(arguments, callee.parameters, actuals);
   frames.push_back({&callee, scopes.size(), newLabel()});
   scopes.push_back(std::move(arguments));
   buildBlock(callee.body);

@@ -86,6 +86,11 @@ private:
   void buildBlock(const std::vector<ptx::Statement> &body);
   void buildInstruction(const ptx::Statement &statement);
   void buildCall(const ptx::Statement &statement);
+  /// Emits a call to a function of the driver's, with its first `count`
+  /// arguments.
+  void buildSystemCall(Instruction call, size_t count,
+                       const ptx::Operand *arguments,
+                       const ptx::Operand *results);
   void buildIndexedBranch(const ptx::Statement &statement);
   void bindArguments(Scope &scope, const std::vector<ptx::Variable> &formals,
                      const ptx::Operand *actuals);

@@ -28,6 +28,7 @@ set(cold_sources
   DriverStream.cpp
   Layout.cpp
   LoopState.cpp
+  Print.cpp
   PtxLexer.cpp
   PtxParser.cpp
   Registers.cpp

@@ -56,6 +56,8 @@ struct Device {
   Cost alu = {4, 1};
   Cost f64 = {5, 2}; // Slots assumed.
   Cost clockRead = {2, 2};
+  /// Assumed: an atomic reserves room in a buffer, and stores then fill it.
+  Cost print{1000, 1};
   Cost wideAlu = {6, 2}; // Assumed: 64-bit integers take two instructions.
   Cost sfu = {18, 2};    // Assumed; conversions and bit counts too.
   Cost divide = {44, 9}; // Assumed: IEEE f32 and 32-bit integer sequences.

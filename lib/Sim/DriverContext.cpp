@@ -1,6 +1,7 @@
 // The driver API: initialisation, errors and the primary context.
 #include "Driver.h"
 
+#include <cstdio>
 #include <mutex>
 
 using namespace opclock::sim;
@@ -35,8 +36,16 @@ Process &process() {
   return *Instance;
 }
 
-thread_local std::vector<CUcontext> contextStack;
-thread_local std::optional<Failure> lastFailure;
+// These have no destructors, as the main thread still calls after its have run.
+/// The depth of the stack of contexts, which are all the primary one.
+thread_local size_t contextDepth = 0;
+thread_local CUresult lastStatus = CUDA_SUCCESS;
+thread_local std::array<char, 2048> lastCause;
+
+CUresult remember(CUresult status, const char *cause) {
+  std::snprintf(lastCause.data(), lastCause.size(), "%s", cause);
+  return lastStatus = status;
+}
 
 template <typename Call>
 CUresult guarded(Call call) {
@@ -47,17 +56,16 @@ CUresult guarded(Call call) {
     call(process());
     return CUDA_SUCCESS;
   } catch (const Failure &failure) {
-    lastFailure = failure;
+    return remember(failure.status, failure.what());
   } catch (const std::bad_alloc &) {
-    lastFailure.emplace(CUDA_ERROR_OUT_OF_MEMORY, "the host has none to spare");
+    return remember(CUDA_ERROR_OUT_OF_MEMORY, "the host has none to spare");
   } catch (const std::exception &error) {
-    lastFailure.emplace(CUDA_ERROR_UNKNOWN, error.what());
+    return remember(CUDA_ERROR_UNKNOWN, error.what());
   }
-  return lastFailure->status;
 }
 
 void requireCurrent() {
-  if (contextStack.empty())
+  if (contextDepth == 0)
     fail(CUDA_ERROR_INVALID_CONTEXT, "this thread has no current context");
 }
 
@@ -123,15 +131,13 @@ CUresult cuGetErrorString(CUresult status, const char **message) {
     return CUDA_ERROR_INVALID_VALUE;
   Process &state = process();
   const std::lock_guard lock(state.lock);
-  const std::optional<Failure> &cause =
-      state.context && state.context->fault &&
-              state.context->fault->status == status
-          ? state.context->fault
-          : lastFailure;
-  if (cause && cause->status == status)
-    *message = state.messages
-                   .insert(fmt::format("{}: {}", text->meaning, cause->what()))
-                   .first->c_str();
+  const bool isFault = state.context && state.context->fault &&
+                       state.context->fault->status == status;
+  const char *cause = isFault ? state.context->fault->what() : lastCause.data();
+  if (isFault || (lastStatus == status && status != CUDA_SUCCESS))
+    *message =
+        state.messages.insert(fmt::format("{}: {}", text->meaning, cause))
+            .first->c_str();
   return CUDA_SUCCESS;
 }
 
@@ -161,7 +167,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice ordinal) {
 CUresult cuCtxPushCurrent(CUcontext context) {
   return guarded([&](Process &) {
     requireValid(context);
-    contextStack.push_back(context);
+    ++contextDepth;
   });
 }
 
@@ -169,8 +175,8 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   return guarded([&](Process &) {
     requireCurrent();
     if (context)
-      *context = contextStack.back();
-    contextStack.pop_back();
+      *context = process().handle();
+    --contextDepth;
   });
 }
 
@@ -178,16 +184,16 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return guarded([&](Process &) {
     if (context)
       requireValid(context);
-    if (!contextStack.empty())
-      contextStack.pop_back();
+    if (contextDepth != 0)
+      --contextDepth;
     if (context)
-      contextStack.push_back(context);
+      ++contextDepth;
   });
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
   return guarded([&](Process &) {
-    required(context) = contextStack.empty() ? nullptr : contextStack.back();
+    required(context) = contextDepth == 0 ? nullptr : process().handle();
   });
 }
 

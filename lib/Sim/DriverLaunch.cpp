@@ -146,3 +146,29 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gridX,
                 {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes},
                 stream, arguments, nullptr, true);
 }
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                          void **arguments, void **extra) {
+  bool cooperative = false;
+  const CUresult status = withContext([&](Context &) {
+    for (unsigned i = 0; i < required(config).numAttrs; ++i) {
+      const CUlaunchAttribute &attribute = (&required(config->attrs))[i];
+      const auto &cluster = attribute.value.clusterDim;
+      if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+        cooperative = attribute.value.cooperative != 0;
+      else if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+        fail(CUDA_ERROR_NOT_SUPPORTED,
+             "the simulator has no launch attribute {}", int{attribute.id});
+      else if (cluster.x != 1 || cluster.y != 1 || cluster.z != 1)
+        fail(CUDA_ERROR_NOT_SUPPORTED,
+             "the simulator has no clusters of several blocks");
+    }
+  });
+  if (status != CUDA_SUCCESS)
+    return status;
+  return launch(function,
+                {{config->gridDimX, config->gridDimY, config->gridDimZ},
+                 {config->blockDimX, config->blockDimY, config->blockDimZ},
+                 config->sharedMemBytes},
+                config->hStream, arguments, extra, cooperative);
+}

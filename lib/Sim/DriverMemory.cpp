@@ -50,6 +50,28 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
   });
 }
 
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+  return withContext([&](Context &context) {
+    if (size == 0 || !address ||
+        (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
+      fail(CUDA_ERROR_INVALID_VALUE,
+           "the size is 0, the pointer null or the flags unknown");
+    context.refuseDuringCapture("allocating memory");
+    *address = context.gpu.memory.allocateManaged(size);
+  });
+}
+
+CUresult cuMemHostRegister(void *pointer, size_t size, unsigned) {
+  return withContext([&](Context &context) {
+    context.gpu.memory.registerHost(pointer, size);
+  });
+}
+
+CUresult cuMemHostUnregister(void *pointer) {
+  return withContext(
+      [&](Context &context) { context.gpu.memory.unregisterHost(pointer); });
+}
+
 CUresult cuMemFree(CUdeviceptr address) {
   return withContext([&](Context &context) {
     context.refuseDuringCapture("freeing memory");
@@ -94,6 +116,26 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
   });
 }
 
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                       CUstream stream) {
+  if (to >= FirstDeviceWindow)
+    return from >= FirstDeviceWindow
+               ? cuMemcpyDtoDAsync(to, from, size, stream)
+               : cuMemcpyHtoDAsync(to, std::bit_cast<void *>(from), size,
+                                   stream);
+  if (from >= FirstDeviceWindow)
+    return cuMemcpyDtoHAsync(std::bit_cast<void *>(to), from, size, stream);
+  return submitCopy(stream, size, {}, to == 0 || from == 0, [=](Gpu &gpu) {
+    std::memmove(std::bit_cast<void *>(to), std::bit_cast<void *>(from), size);
+    spendTime(gpu, size, gpu.device.hostBytesPerCycle);
+  });
+}
+
+CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count,
+                          CUstream stream) {
+  return fill(to, value, count, stream);
+}
+
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count,
                          CUstream stream) {
   return fill(to, value, count, stream);
@@ -122,4 +164,15 @@ CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
 
 CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
   return fill(to, value, count, nullptr);
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *, CUtensorMapDataType, cuuint32_t,
+                                void *, const cuuint64_t *, const cuuint64_t *,
+                                const cuuint32_t *, const cuuint32_t *,
+                                CUtensorMapInterleave, CUtensorMapSwizzle,
+                                CUtensorMapL2promotion,
+                                CUtensorMapFloatOOBfill) {
+  return withContext([](Context &) {
+    fail(CUDA_ERROR_NOT_SUPPORTED, "the simulator has no tensor maps");
+  });
 }

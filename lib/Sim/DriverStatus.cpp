@@ -26,6 +26,8 @@ std::optional<StatusText> describeStatus(CUresult status) {
     STATUS(ERROR_LAUNCH_TIMEOUT, "the launch can't finish")
     STATUS(ERROR_CONTEXT_IS_DESTROYED, "the context is destroyed")
     STATUS(ERROR_ASSERT, "device-side assertion")
+    STATUS(ERROR_HOST_MEMORY_ALREADY_REGISTERED, "already registered")
+    STATUS(ERROR_HOST_MEMORY_NOT_REGISTERED, "not registered")
     STATUS(ERROR_ILLEGAL_INSTRUCTION, "illegal instruction")
     STATUS(ERROR_MISALIGNED_ADDRESS, "misaligned address")
     STATUS(ERROR_LAUNCH_FAILED, "launch failure")

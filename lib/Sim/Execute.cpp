@@ -84,9 +84,13 @@ void Launch::execute(Warp &warp) {
       break;
     case Opcode::Nothing:
       break;
+    case Opcode::Print:
+      print(warp, in, lanes);
+      warp.time = std::max(warp.time, ready);
+      break;
     case Opcode::Trap:
       if (in.mode == Mode::Assertion)
-        fault(CUDA_ERROR_ASSERT, warp, lanes, in.line, "an assertion failed");
+        failAssertion(warp, in, lanes);
       fault(CUDA_ERROR_LAUNCH_FAILED, warp, lanes, in.line, "trap");
     case Opcode::Branch:
       if (in.cost.slots != 0)

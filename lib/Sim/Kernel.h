@@ -48,6 +48,8 @@ enum class Opcode : uint8_t {
   Barrier,
   Sleep,
   Nothing,
+  /// These take the local addresses of a call's arguments, then its result's.
+  Print,
   Trap,
   Branch,
   /// The only way into a loop, and the only way back to its top.

@@ -43,6 +43,8 @@ struct LaunchConfig {
 class Launch {
 public:
   Launch(Gpu &gpu, const Kernel &kernel, LaunchConfig config);
+  /// Writes what the kernel printed, even if it faulted.
+  ~Launch() { flushPrinted(); }
   /// Runs the grid to its end and advances the GPU's time, or throws a Failure.
   void run();
 
@@ -55,6 +57,7 @@ private:
     }
   };
   struct Footprint;
+  struct ThreadMemory;
 
   // Launch.cpp: blocks and the queue.
   void makeBlocks();
@@ -89,6 +92,16 @@ private:
                 const Footprint &footprint);
   uint64_t timeAccess(Warp &warp, const Instruction &in, uint32_t lanes,
                       const Footprint &footprint, uint64_t time);
+
+  /// The bytes that a call reads or writes, at a generic address.
+  std::byte *peek(Warp &warp, const Instruction &call, unsigned lane,
+                  uint64_t address, unsigned size);
+
+  // Print.cpp: printf and assert.
+  void print(Warp &warp, const Instruction &in, uint32_t lanes);
+  void flushPrinted();
+  [[noreturn]] void failAssertion(Warp &warp, const Instruction &in,
+                                  uint32_t lanes);
 
   // Synchronise.cpp: lanes and warps that wait for each other.
   bool gatherLanes(Warp &warp, const Instruction &in);
@@ -134,6 +147,10 @@ private:
   std::vector<Turn> queue;
   uint64_t turns = 0;
   uint64_t start, now, end;
+
+  /// Text by block, barrier phase and warp: an order that timing can't change.
+  std::map<std::array<uint64_t, 5>, std::string> printed;
+  size_t printedBytes = 0;
 
   /// Counts the events that could end a spin: mostly, changes to memory.
   uint64_t epoch = 1;

@@ -11,6 +11,7 @@ static bool hasEffect(const Instruction &instruction) {
   case Opcode::Store:
   case Opcode::Atomic:
   case Opcode::Barrier:
+  case Opcode::Print:
   case Opcode::Trap:
   case Opcode::Branch:
     return true;

@@ -1,9 +1,11 @@
 #include "Memory.h"
 
+#include "Caches.h"
 #include "Device.h"
 #include "Failure.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <fstream>
 
@@ -44,22 +46,77 @@ void requireHostMemory(uint64_t size) {
 }
 
 Memory::Memory(uint64_t capacity)
-    : capacity(capacity), windows(FirstGlobalWindow >> WindowBits) {}
+    : capacity(capacity), windows(FirstDeviceWindow >> WindowBits) {}
 
-uint64_t Memory::allocate(uint64_t size) {
+Allocation Memory::reserve(uint64_t size, uint64_t padding) {
   if (size > freeBytes())
     fail(CUDA_ERROR_OUT_OF_MEMORY,
          "{} bytes were asked for, and the device has {} free", size,
          freeBytes());
   requireHostMemory(size);
   Allocation allocation;
-  allocation.bytes = std::make_unique_for_overwrite<std::byte[]>(size);
+  allocation.storage =
+      std::make_unique_for_overwrite<std::byte[]>(size + padding);
+  const auto first = std::bit_cast<uint64_t>(allocation.storage.get());
+  allocation.start = padding == 0 ? first : alignUp(first, padding);
+  allocation.bytes = allocation.storage.get() + (allocation.start - first);
   allocation.size = size;
   allocation.physical = nextPhysical;
-  poison(allocation.bytes.get(), size);
+  poison(allocation.bytes, size);
   nextPhysical += alignUp(size, 512);
   used += size;
+  return allocation;
+}
 
+uint64_t Memory::allocateManaged(uint64_t size) {
+  Allocation allocation = reserve(size, 256);
+  const uint64_t start = allocation.start;
+  // Whatever was registered here has been freed, or the host had not given it.
+  std::erase_if(onHost, [&](const auto &entry) {
+    return entry.first < start + size &&
+           start < entry.first + entry.second.size;
+  });
+  onHost[start] = std::move(allocation);
+  return start;
+}
+
+void Memory::registerHost(void *pointer, uint64_t size) {
+  const auto start = std::bit_cast<uint64_t>(pointer);
+  if (start == 0 || size == 0 || start >= FirstDeviceWindow ||
+      size > FirstDeviceWindow - start)
+    fail(CUDA_ERROR_INVALID_VALUE, "{} bytes at {:#x} are not host memory",
+         size, start);
+  const auto after = onHost.lower_bound(start);
+  if (findOnHost(start, 1) ||
+      (after != onHost.end() && after->first < start + size))
+    fail(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
+         "{} bytes at {:#x} overlap an earlier range", size, start);
+  // As on a GPU, it keeps its alignment within a cache line.
+  onHost[start] = {nullptr, static_cast<std::byte *>(pointer), start, size,
+                   nextPhysical + (start % LineBytes)};
+  nextPhysical += alignUp(size + LineBytes, 512);
+}
+
+void Memory::unregisterHost(void *pointer) {
+  const auto it = onHost.find(std::bit_cast<uint64_t>(pointer));
+  if (it == onHost.end() || it->second.storage)
+    fail(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED,
+         "no registered range starts at {}", pointer);
+  onHost.erase(it);
+}
+
+const Allocation *Memory::findOnHost(uint64_t address, uint64_t size) const {
+  const auto after = onHost.upper_bound(address);
+  if (after == onHost.begin())
+    return nullptr;
+  const Allocation &allocation = std::prev(after)->second;
+  const bool inside = size <= allocation.size &&
+                      address - allocation.start <= allocation.size - size;
+  return inside ? &allocation : nullptr;
+}
+
+uint64_t Memory::allocate(uint64_t size) {
+  Allocation allocation = reserve(size, 0);
   // A freed window stays empty for long, so that a late use of it faults.
   constexpr size_t Quarantine = 4096;
   uint64_t window = windows.size();
@@ -69,16 +126,20 @@ uint64_t Memory::allocate(uint64_t size) {
   } else {
     windows.emplace_back();
   }
+  allocation.start = window << WindowBits;
   windows[window] = std::move(allocation);
   return window << WindowBits;
 }
 
 void Memory::free(uint64_t address) {
-  if ((address & WindowMask) != 0 || !find(address, 1))
+  const Allocation *allocation = find(address, 1);
+  if (!allocation || allocation->start != address || !allocation->storage)
     fail(CUDA_ERROR_INVALID_VALUE, "{:#x} is not the start of an allocation",
          address);
+  used -= allocation->size;
+  if (onHost.erase(address) != 0)
+    return;
   const uint64_t window = address >> WindowBits;
-  used -= windows[window].size;
   windows[window] = {};
   freedWindows.push_back(window);
 }
@@ -88,17 +149,28 @@ std::byte *Memory::bytes(uint64_t address, uint64_t size) const {
   if (!allocation)
     fail(CUDA_ERROR_INVALID_VALUE, "{} bytes at {} are out of bounds", size,
          describe(address));
-  return allocation->bytes.get() + (address & WindowMask);
+  return allocation->at(address);
 }
 
 uint64_t Memory::physical(uint64_t address) const {
-  return windows[address >> WindowBits].physical + (address & WindowMask);
+  const Allocation *allocation = find(address, 1);
+  return allocation->physical + (address - allocation->start);
 }
 
 std::string Memory::describe(uint64_t address) const {
   const uint64_t start = (address + (WindowMask / 2)) & ~WindowMask;
   const uint64_t window = start >> WindowBits;
-  if (start < FirstGlobalWindow || window >= windows.size())
+  if (start < FirstDeviceWindow) {
+    constexpr uint64_t Near = 16;
+    for (const auto &[first, range] : onHost)
+      if (address >= first && address - first < range.size + Near)
+        return fmt::format("{:#x} (offset {} in {} bytes of {} memory)",
+                           address, address - first, range.size,
+                           range.storage ? "managed" : "registered host");
+    return fmt::format("{:#x} (in no allocation or registered host memory)",
+                       address);
+  }
+  if (window >= windows.size())
     return fmt::format("{:#x} (in no allocation)", address);
   if (windows[window].size == 0)
     return fmt::format("{:#x} (in a freed allocation)", address);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ constexpr uint64_t SharedWindow = uint64_t{1} << WindowBits;
 constexpr uint64_t LocalWindow = uint64_t{2} << WindowBits;
 constexpr uint64_t ParamWindow = uint64_t{3} << WindowBits;
 constexpr uint64_t FirstGlobalWindow = uint64_t{8} << WindowBits;
+/// Allocations start above all the host's addresses, which kernels may use too.
+constexpr uint64_t FirstDeviceWindow = uint64_t{1} << 48;
 
 /// What memory holds before it is written: a NaN as an f32 and as an f64.
 constexpr uint32_t Poison = 0x7ffbadad;
@@ -29,11 +32,17 @@ void poison(std::byte *bytes, size_t size);
 void requireHostMemory(uint64_t size);
 
 struct Allocation {
-  std::unique_ptr<std::byte[]> bytes;
+  /// Null for host memory that is only registered.
+  std::unique_ptr<std::byte[]> storage;
+  /// Its first byte, to the host and to kernels.
+  std::byte *bytes = nullptr;
+  uint64_t start = 0;
   /// 0 once freed.
   uint64_t size = 0;
   /// Its place among all allocations laid end to end, as the caches see it.
   uint64_t physical = 0;
+
+  std::byte *at(uint64_t address) const { return bytes + (address - start); }
 };
 
 class Memory {
@@ -41,11 +50,17 @@ public:
   explicit Memory(uint64_t capacity);
 
   uint64_t allocate(uint64_t size);
+  /// At one address for the host and for kernels.
+  uint64_t allocateManaged(uint64_t size);
   void free(uint64_t address);
+  void registerHost(void *pointer, uint64_t size);
+  void unregisterHost(void *pointer);
   uint64_t freeBytes() const { return capacity - used; }
 
   /// The allocation that holds the whole range, or null.
   const Allocation *find(uint64_t address, uint64_t size) const {
+    if (address < FirstDeviceWindow)
+      return findOnHost(address, size);
     const uint64_t window = address >> WindowBits;
     if (window >= windows.size())
       return nullptr;
@@ -63,8 +78,14 @@ public:
   std::string describe(uint64_t address) const;
 
 private:
+  const Allocation *findOnHost(uint64_t address, uint64_t size) const;
+  /// A `padding` other than 0 is also the alignment.
+  Allocation reserve(uint64_t size, uint64_t padding);
+
   uint64_t capacity, used = 0, nextPhysical = 0;
   std::vector<Allocation> windows;
+  /// Managed and registered memory, by its start.
+  std::map<uint64_t, Allocation> onHost;
   std::deque<uint64_t> freedWindows;
 };
 

@@ -199,6 +199,7 @@ void Launch::releaseIfComplete(Block &block, Barrier &barrier) {
   // A reduction's result can end a spin, just as a store can.
   epoch += barrier.trueThreads != barrier.previousTrueThreads;
   barrier.previousTrueThreads = barrier.trueThreads;
+  ++block.phase;
   barrier.waiting.clear();
   barrier.arrived = barrier.threads = barrier.trueThreads = 0;
 }

@@ -128,6 +128,8 @@ struct Block {
   Extent index = {};
   unsigned sm = 0, liveWarps = 0;
   uint64_t endTime = 0;
+  /// How many barriers it has passed.
+  uint64_t phase = 0;
   std::vector<Warp> warps;
   std::vector<std::byte> shared;
   std::array<Barrier, 16> barriers;
