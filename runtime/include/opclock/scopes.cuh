@@ -276,6 +276,7 @@ struct Warp {
     u32 lanes = __ballot_sync(~0U, true);
     u32 staying = __ballot_sync(lanes, !leaves);
     if (staying != 0 && staying != lanes) {
+      agreeOnTimeline(lanes);
       gatherDivergent(lanes, !leaves && (staying & lowerLanes()) == 0,
                       Index<0>());
       detached = leaves;

@@ -163,12 +163,16 @@ TEST_P(Scopes, EachLoopHasItsOwnLongestLane) {
 }
 
 TEST_P(Scopes, LanesReturnAheadOfABarrier) {
-  build({{"first", -1, "", Divergent}, {"sync", -1, "", OPCLOCK_BARRIER}},
+  build({{"first", -1, "", Divergent},
+         {"sync", -1, "", OPCLOCK_BARRIER},
+         {"ragged", -1}},
         R"(if (t % 32 == 0) { OPCLOCK_SCOPE(scope0); data[t] = 5; }
+           for (int i = t; i < 34; ++i) { OPCLOCK_SCOPE(scope2); }
            OPCLOCK_RETURN_IF(t < 40);
            { OPCLOCK_SCOPE(scope1); __syncthreads(); }
            data[t] = t;)");
-  EXPECT_EQ(hits(run(std::vector(70, 0))), (std::vector<uint64_t>{3, 2}));
+  EXPECT_EQ(hits(run(std::vector(70, 0))),
+            (std::vector<uint64_t>{3, 2, 34 + 2}));
 }
 
 TEST_P(Scopes, ALoadPaysForItsWait) {
@@ -199,6 +203,18 @@ TEST_P(Scopes, OneLaneWritesALongRecord) {
   }
   build(scopes, body);
   EXPECT_EQ(hits(run(std::vector(33, 1))), expected);
+}
+
+TEST_P(Scopes, PinsKeepValuesOfAnyType) {
+  build({{"s", -1, "", OPCLOCK_SETTLES}},
+        R"(OPCLOCK_SCOPE(scope0);
+           bool b = t & 1; signed char c = -t; short s = -300 * t;
+           double d = t / 3.0; int *p = data + t; float3 v = {1, 2, t + 0.5f};
+           int a[3] = {t, *p, -t};
+           OPCLOCK_PIN(b, c, s, d, p, v, a);
+           OPCLOCK_SETTLE(b, c, s, d, p, v, a, *p);
+           *p = b + c + s + int(d * 7) + int(v.y * v.z) + a[1] * a[2];)");
+  EXPECT_EQ(hits(run(std::vector(40, 3))), std::vector<uint64_t>{2});
 }
 
 TEST_P(Scopes, MisuseDoesNotCompile) {
