@@ -16,7 +16,7 @@ class Opclock_OrderedOp<string mnemonic, list<Trait> traits = []>
     : Opclock_Op<mnemonic, traits # [MemoryEffects<[MemRead, MemWrite]>]>;
 
 def Opclock_Counter : AnyTypeOf<[I32, I64]>;
-def Opclock_Buffer : StaticShapeMemRefOf<[I64]>;
+
 
 def Opclock_ScopeOp : Opclock_Op<"scope", [
     NoRegionArguments, SingleBlockImplicitTerminator<"YieldOp">,
@@ -57,10 +57,11 @@ def Opclock_BufferOp : Opclock_Op<"buffer", [
   let summary = "The profile buffer of a kernel, on the host";
   let description = [{
     Stands at a launch site for the device memory that the runtime keeps for
-    `kernel`. All launches of a kernel add to the same buffer.
+    `kernel`. All launches of a kernel add to the same buffer. Its type is that of
+    the kernel's last argument.
   }];
   let arguments = (ins SymbolRefAttr:$kernel);
-  let results = (outs Opclock_Buffer:$result);
+  let results = (outs AnyType:$result);
   let assemblyFormat = "$kernel attr-dict `:` type($result)";
 }
 

@@ -4,6 +4,7 @@
 #include "opclock/Dialect/Opclock/Manifest.h"
 #include "opclock/buffer.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -12,6 +13,14 @@ using namespace mlir;
 using namespace opclock;
 
 namespace {
+
+/// Null where no LLVM pipeline will read it.
+Attribute noUnrolling(MLIRContext *context) {
+  return context->getLoadedDialect("llvm")
+             ? parseAttribute(
+                   "#llvm.loop_annotation<unroll = <disable = true>>", context)
+             : nullptr;
+}
 
 class CounterBuilder {
 public:
@@ -29,7 +38,7 @@ public:
     variables.resize(plan.words);
     DenseMap<int, Value> groups;
     for (const Counter &counter : plan.counters) {
-      Value &variable = counter.inLane ? groups[counter.word / kWarpSize]
+      Value &variable = counter.inLane ? groups[counter.word / options.warpSize]
                                        : variables[counter.word];
       if (!variable) {
         variable = makeVariable(body, sumType);
@@ -53,14 +62,14 @@ public:
       // Unpinned, the tests are hoisted out of loops and the sums regrouped, at
       // a cost in registers.
       Value mine =
-          isLane(PinOp::create(b, lane), step.counter->word % kWarpSize);
+          isLane(PinOp::create(b, lane), step.counter->word % options.warpSize);
       sum = arith::SelectOp::create(b, mine, PinOp::create(b, sum), before);
     }
     memref::StoreOp::create(b, sum, variable);
   }
 
-  /// Lane i writes word i, so a record takes one add and one store for each 32
-  /// words, whatever the number of scopes.
+  /// Lane i writes word i, so a record takes one add and one store for each
+  /// warp's worth of words, whatever the number of scopes.
   void writeOut(Value buffer) {
     b.setInsertionPoint(body.getTerminator());
     Location loc = body.getParentOp()->getLoc();
@@ -79,12 +88,14 @@ public:
                                        i32(OPCLOCK_WARP_SLOTS - 1));
     Value sums =
         arith::MulIOp::create(b, sm, i32(stride * OPCLOCK_RECORDS_PER_SM));
-    // Pinned, the mask stays apart from the product, which is then a multiply-add.
-    Value toRecord = arith::MulIOp::create(b, PinOp::create(b, slot), i32(stride));
+    // Pinned, the mask stays apart from the product, which is then a
+    // multiply-add.
+    Value toRecord =
+        arith::MulIOp::create(b, PinOp::create(b, slot), i32(stride));
 
-    for (int first = 0; first < plan.words; first += kWarpSize) {
+    for (int first = 0; first < plan.words; first += options.warpSize) {
       ArrayRef<Word> group =
-          ArrayRef(words).drop_front(first).take_front(kWarpSize);
+          ArrayRef(words).drop_front(first).take_front(options.warpSize);
       OpBuilder::InsertionGuard guard(b);
       Value which = forEachWord(i32(static_cast<int64_t>(group.size())), lanes);
       Value value = pickWord(group, which);
@@ -111,7 +122,8 @@ private:
 
   /// The constant is added in 64 bits, where it folds into the address.
   Value offset(Value index, int64_t constant) {
-    return b.createOrFold<arith::AddIOp>(arith::IndexCastUIOp::create(b, b.getIndexType(), index),
+    return b.createOrFold<arith::AddIOp>(
+        arith::IndexCastUIOp::create(b, b.getIndexType(), index),
         arith::ConstantIndexOp::create(b, constant));
   }
 
@@ -146,7 +158,8 @@ private:
       return plan.start;
     Value lanes = memref::LoadOp::create(b, parked);
     auto from = [&](int source) {
-      return gpu::ShuffleOp::create(b, lanes, i32(source), i32(kWarpSize),
+      return gpu::ShuffleOp::create(b, lanes, i32(source),
+                                    i32(options.warpSize),
                                     gpu::ShuffleMode::IDX)
           .getShuffleResult();
     };
@@ -164,7 +177,7 @@ private:
   Value sumOverLanes(Value value) {
     if (!options.wide)
       return WarpSumOp::create(b, value);
-    // In pieces small enough that 32 of them can't overflow.
+    // In pieces small enough that 64 of them can't overflow.
     constexpr int kPieceBits = 22;
     Value total = i64(0);
     for (int shift = 0; shift < 64; shift += kPieceBits) {
@@ -206,6 +219,9 @@ private:
   Value forEachWord(Value count, Value lanes) {
     if (!options.wholeWarps) {
       auto loop = scf::ForOp::create(b, lane, count, lanes);
+      // Unrolling would cost a division, and a full warp makes one trip.
+      if (Attribute once = noUnrolling(b.getContext()))
+        loop->setAttr("llvm.loop_annotation", once);
       b.setInsertionPointToStart(loop.getBody());
       return loop.getInductionVar();
     }
@@ -237,7 +253,8 @@ private:
               b, isLane(which, static_cast<int64_t>(i)), value, picked);
       return picked;
     }
-    // Otherwise a tree of selects shares one test for each bit. Pinned, a test stays one instruction.
+    // Otherwise a tree of selects shares one test for each bit. Pinned, a test
+    // stays one instruction.
     for (int bit = 1; values.size() > 1; bit *= 2) {
       Value odd = arith::CmpIOp::create(
           b, arith::CmpIPredicate::ne,

@@ -1,5 +1,6 @@
 #include "Divergence.h"
 
+#include "Kernels.h"
 #include "opclock/Dialect/Opclock/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -11,11 +12,12 @@
 using namespace mlir;
 using namespace opclock;
 
-Divergence::Divergence(gpu::GPUFuncOp kernel, bool wholeWarpsInX)
-    : wholeWarpsInX(wholeWarpsInX) {
-  for (BlockArgument memory : kernel.getPrivateAttributions())
-    mark(memory);
-  kernel.getBody().walk([&](Operation *op) {
+Divergence::Divergence(FunctionOpInterface kernel, unsigned warpSize,
+                       bool wholeWarpsInX)
+    : warpSize(warpSize), wholeWarpsInX(wholeWarpsInX) {
+  if (auto function = dyn_cast<gpu::GPUFuncOp>(kernel.getOperation()))
+    mark(function.getPrivateAttributions());
+  kernel.getFunctionBody().walk([&](Operation *op) {
     if (!isSource(op))
       return;
     mark(op->getResults());
@@ -31,17 +33,21 @@ bool Divergence::isSource(Operation *op) const {
   if (auto id = dyn_cast<gpu::ThreadIdOp>(op))
     return id.getDimension() == gpu::Dimension::x || !wholeWarpsInX;
   if (isa<gpu::BlockIdOp, gpu::BlockDimOp, gpu::GridDimOp, gpu::SubgroupIdOp,
-          gpu::NumSubgroupsOp, gpu::SubgroupSizeOp, memref::LoadOp,
-          vector::LoadOp, ScopeOp, ReadClockOp, GlobalTimeOp, SmIdOp>(op))
+          gpu::NumSubgroupsOp, gpu::SubgroupSizeOp, gpu::DynamicSharedMemoryOp,
+          memref::LoadOp, vector::LoadOp, ScopeOp, PinOp, ReadClockOp,
+          GlobalTimeOp, SmIdOp>(op))
     return false;
-  StringRef dialect = op->getName().getDialectNamespace();
-  if (dialect == "scf" || dialect == "affine")
-    return false;
-  if (isa<PinOp>(op))
-    return false;
-  return !isMemoryEffectFree(op) ||
-         !llvm::is_contained({"arith", "math", "index", "memref", "vector"},
-                             dialect);
+  StringRef name = op->getName().getStringRef();
+  for (StringRef prefix :
+       {"scf.", "affine.", "llvm.load", "nvvm.read.ptx.sreg.ctaid.",
+        "nvvm.read.ptx.sreg.nctaid.", "nvvm.read.ptx.sreg.ntid.",
+        "rocdl.workgroup."})
+    if (name.starts_with(prefix))
+      return false;
+  return !isMemoryEffectFree(op) || isAlloca(op) || name == "llvm.inline_asm" ||
+         !llvm::is_contained(
+             {"arith", "math", "index", "memref", "vector", "llvm"},
+             op->getName().getDialectNamespace());
 }
 
 /// Whether `op` only asks which warp a thread is in, as `thread_id / 32` does.
@@ -57,14 +63,14 @@ bool Divergence::isSameInWarp(Operation *op) const {
   if (!left.getDefiningOp<gpu::ThreadIdOp>() || constant.getBitWidth() < 16)
     return false;
   if (isa<arith::ShRUIOp, arith::ShRSIOp>(op))
-    return constant.uge(llvm::Log2_32(kWarpSize));
+    return constant.uge(llvm::Log2_32(warpSize));
   using Predicate = arith::CmpIPredicate;
   auto compare = dyn_cast<arith::CmpIOp>(op);
   bool splits = compare && llvm::is_contained({Predicate::ult, Predicate::slt,
                                                Predicate::uge, Predicate::sge},
                                               compare.getPredicate());
   return (splits || isa<arith::DivUIOp, arith::DivSIOp>(op)) &&
-         constant.urem(kWarpSize) == 0;
+         constant.urem(warpSize) == 0;
 }
 
 void Divergence::mark(ValueRange marked) {
@@ -137,6 +143,9 @@ void Divergence::markRegions(Operation *op) {
 /// Marks the blocks between a divergent branch and the place where its paths
 /// meet again.
 void Divergence::markBranch(Block *from) {
+  // Its paths meet no later than those of the branch that made it divergent.
+  if (isDivergent(from))
+    return;
   Region *region = from->getParent();
   Block *meet = nullptr;
   if (!region->hasOneBlock())

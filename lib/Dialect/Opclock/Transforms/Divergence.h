@@ -6,14 +6,13 @@
 
 namespace opclock {
 
-inline constexpr int kWarpSize = 32;
-
 /// Finds the blocks of a kernel that some lanes of a warp may run without the
 /// others. It errs towards divergent, which costs speed but not truth.
 class Divergence {
 public:
   /// With `wholeWarpsInX`, the block's x size is a multiple of the warp size.
-  Divergence(mlir::gpu::GPUFuncOp kernel, bool wholeWarpsInX);
+  Divergence(mlir::FunctionOpInterface kernel, unsigned warpSize,
+             bool wholeWarpsInX);
 
   bool isDivergent(mlir::Block *block) const { return blocks.contains(block); }
 
@@ -27,6 +26,7 @@ private:
   void markRegions(mlir::Operation *op);
   void markBranch(mlir::Block *from);
 
+  unsigned warpSize;
   bool wholeWarpsInX;
   mlir::PostDominanceInfo postDominance;
   llvm::DenseSet<mlir::Value> values;

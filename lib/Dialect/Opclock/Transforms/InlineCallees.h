@@ -16,10 +16,11 @@ public:
   /// Inlines every call that leads to a scope. `kernel` has been counted.
   void inlineInto(mlir::FunctionOpInterface kernel);
 
-private:
+  /// Null if the callee isn't a known function.
   mlir::FunctionOpInterface calleeOf(mlir::CallOpInterface call);
   bool reachesScope(mlir::FunctionOpInterface function);
 
+private:
   mlir::SymbolTableCollection symbols;
   llvm::DenseMap<mlir::Operation *, bool> reaches;
   llvm::DenseMap<mlir::Operation *, int64_t> counts;

@@ -1,10 +1,12 @@
 #include "Counters.h"
 #include "InlineCallees.h"
 #include "KernelBody.h"
+#include "Kernels.h"
 #include "PlaceReads.h"
 #include "opclock/Dialect/Opclock/Passes.h"
 #include "opclock/buffer.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -25,35 +27,68 @@ namespace {
 constexpr unsigned kMaxSample = 32768;
 
 struct Kernel {
-  gpu::GPUFuncOp function;
+  FunctionOpInterface function;
   SmallVector<gpu::LaunchFuncOp> launches;
 };
 
+/// The sizes that a kernel declares, or else those of each launch, with 1 for
+/// what isn't a constant.
+SmallVector<Sizes> sizesOf(const Kernel &kernel, std::optional<Sizes> declared,
+                           gpu::KernelDim3 (gpu::LaunchFuncOp::*operands)()) {
+  if (declared)
+    return {*declared};
+  return llvm::map_to_vector(kernel.launches, [&](gpu::LaunchFuncOp launch) {
+    auto size = [](Value v) { return getConstantIntValue(v).value_or(1); };
+    gpu::KernelDim3 values = (launch.*operands)();
+    return Sizes{size(values.x), size(values.y), size(values.z)};
+  });
+}
+
+SmallVector<Sizes> blockSizes(const Kernel &kernel) {
+  return sizesOf(kernel, knownBlockSize(kernel.function),
+                 &gpu::LaunchFuncOp::getBlockSizeOperandValues);
+}
+
 /// Whether the first `axes` sizes of the kernel's blocks are known to multiply
 /// to whole warps.
-bool hasWholeWarps(Kernel &kernel, size_t axes) {
-  auto whole = [&](auto sizes) {
+bool hasWholeWarps(const Kernel &kernel, size_t axes, int64_t warpSize) {
+  SmallVector<Sizes> blocks = blockSizes(kernel);
+  return !blocks.empty() && llvm::all_of(blocks, [&](Sizes sizes) {
     int64_t threads = 1;
     for (size_t axis = 0; axis < axes; ++axis)
-      threads = threads * (sizes[axis] % kWarpSize) % kWarpSize;
+      threads = threads * (sizes[axis] % warpSize) % warpSize;
     return threads == 0;
+  });
+}
+
+/// Samples a grid that is known to fill a large GPU several times over. A prime
+/// puts the recording blocks on all SMs, and on all parts of the data.
+unsigned automaticSample(const Kernel &kernel) {
+  constexpr double kSms = 132;
+  constexpr double kThreadsPerSm = 2048;
+  constexpr double kMaxBlocksPerSm = 32;
+  constexpr double kManyWaves = 3;
+  constexpr double kMinRecordingBlocks = 4 * kSms;
+  auto least = [](ArrayRef<Sizes> all) {
+    auto counts = llvm::map_to_vector(all, [](Sizes s) {
+      return double(s[0]) * double(s[1]) * double(s[2]);
+    });
+    return counts.empty() ? 1 : std::max(*llvm::min_element(counts), 1.0);
   };
-  if (auto known = kernel.function.getKnownBlockSize())
-    return whole(*known);
-  return !kernel.launches.empty() &&
-         llvm::all_of(kernel.launches, [&](gpu::LaunchFuncOp launch) {
-           auto size = [](Value v) {
-             return getConstantIntValue(v).value_or(1);
-           };
-           gpu::KernelDim3 block = launch.getBlockSizeOperandValues();
-           return whole(
-               std::array{size(block.x), size(block.y), size(block.z)});
-         });
+  double blocks = least(sizesOf(kernel, knownGridSize(kernel.function),
+                                &gpu::LaunchFuncOp::getGridSizeOperandValues));
+  double resident = kSms * std::min(kThreadsPerSm / least(blockSizes(kernel)),
+                                    kMaxBlocksPerSm);
+  if (blocks >= kManyWaves * resident)
+    for (unsigned every : {31, 13, 7, 5})
+      if (blocks / every >= kMinRecordingBlocks)
+        return every;
+  return 1;
 }
 
 /// The last block of a grid collective does work that no other does, and which
 /// block that will be isn't known at the start.
-bool hasGridCollective(gpu::GPUFuncOp function) {
+bool hasGridCollective(FunctionOpInterface function) {
   bool found = false;
   function.walk([&](ScopeOp scope) {
     found |= scope.getKind() == "grid_reduce" || scope.getKind() == "grid_sync";
@@ -66,12 +101,26 @@ unsigned attrOr(Operation *op, StringRef name, unsigned otherwise) {
   return attr ? attr.getValue().getZExtValue() : otherwise;
 }
 
-Value addBufferArgument(gpu::GPUFuncOp function, int words) {
-  auto type = MemRefType::get({opclockBufferWords(words)},
-                              IntegerType::get(function.getContext(), 64));
+/// Returns the buffer as a memref, though an `llvm.func` takes a pointer.
+Value addBufferArgument(FunctionOpInterface function, int words) {
+  MLIRContext *context = function.getContext();
+  Type type = MemRefType::get({opclockBufferWords(words)},
+                              IntegerType::get(context, 64));
   unsigned position = function.getNumArguments();
-  (void)function.insertArgument(position, type, {}, function.getLoc());
-  return function.getArgument(position);
+  if (isa<FunctionType>(function.getFunctionType())) {
+    (void)function.insertArgument(position, type, {}, function.getLoc());
+    return function.getArgument(position);
+  }
+  // `insertArgument` can't rebuild the type of an llvm.func without a result.
+  SmallVector<Type> types(function.getArgumentTypes());
+  types.push_back(parseType("!llvm.ptr", context));
+  function.setType(
+      function.cloneTypeWith(types, parseType("!llvm.void", context)));
+  function.front().addArgument(types.back(), function.getLoc());
+  auto builder = OpBuilder::atBlockBegin(&function.front());
+  return UnrealizedConversionCastOp::create(builder, function.getLoc(), type,
+                                            function.getArgument(position))
+      .getResult(0);
 }
 
 class InstrumentPass
@@ -80,6 +129,12 @@ public:
   using OpclockInstrumentBase::OpclockInstrumentBase;
 
   void runOnOperation() override {
+    if (warpSize != 32 && warpSize != 64) {
+      emitError(getOperation().getLoc())
+          << "expected a warp size of 32 or 64, but got "
+          << warpSize.getValue();
+      return signalPassFailure();
+    }
     ScopedCalls calls;
     FailureOr<SmallVector<Kernel>> kernels = findKernels(calls);
     if (failed(kernels) || failed(checkScopesAreInGpuCode()))
@@ -93,13 +148,14 @@ public:
 
 private:
   LogicalResult checkScopesAreInGpuCode() {
-    auto check = [](ScopeOp scope) -> WalkResult {
+    DenseSet<Operation *> onDevice;
+    for (FunctionOpInterface function : deviceFunctions(getOperation()))
+      onDevice.insert(function);
+    auto check = [&](ScopeOp scope) -> WalkResult {
       auto function = scope->getParentOfType<FunctionOpInterface>();
-      if (!function || !isa<gpu::GPUModuleOp>(function->getParentOp()))
+      if (!onDevice.contains(function))
         return scope.emitOpError("must be in a function of a gpu.module; "
                                  "outline gpu.launch ops first");
-      if (!isa<gpu::GPUFuncOp>(function) && function->hasAttr("gpu.kernel"))
-        return scope.emitOpError("must be in a kernel that is a gpu.func");
       if (function->hasAttr(kManifestAttr))
         return scope.emitOpError("is in a kernel that is already instrumented");
       return WalkResult::advance();
@@ -114,55 +170,63 @@ private:
       launches[symbols.lookupNearestSymbolFrom(launch, launch.getKernel())]
           .push_back(launch);
     });
+    DenseSet<Operation *> called;
+    getOperation().walk(
+        [&](CallOpInterface call) { called.insert(calls.calleeOf(call)); });
     SmallVector<Kernel> kernels;
-    auto visit = [&](gpu::GPUFuncOp function) -> WalkResult {
-      if (!function.isKernel())
-        return WalkResult::advance();
-      FailureOr<int64_t> scopes = calls.countScopes(function);
+    for (FunctionOpInterface function : deviceFunctions(getOperation())) {
+      FailureOr<int64_t> scopes =
+          isKernel(function) ? calls.countScopes(function) : 0;
       if (failed(scopes))
-        return WalkResult::interrupt();
+        return failure();
       if (*scopes == 0)
-        return WalkResult::advance();
-      unsigned every = attrOr(function, kSampleAttr, sample);
-      if (every < 1 || every > kMaxSample)
+        continue;
+      if (unsigned every = attrOr(function, kSampleAttr, sample);
+          every > kMaxSample)
         return emitError(function.getLoc())
                << "expected a sample from 1 to " << kMaxSample << ", but got "
                << every;
+      if (function.getNumResults() != 0 || called.contains(function))
+        return emitError(function.getLoc())
+               << "can't add a buffer to the kernel @" << function.getName()
+               << ", which returns a value or is called as a function";
       kernels.push_back({function, launches.lookup(function)});
-      return WalkResult::advance();
-    };
-    if (getOperation().walk(visit).wasInterrupted())
-      return failure();
+    }
     return kernels;
   }
 
   void instrument(Kernel &kernel) {
-    gpu::GPUFuncOp function = kernel.function;
+    FunctionOpInterface function = kernel.function;
     ProbeOptions options;
     options.sample =
         hasGridCollective(function) ? 1 : attrOr(function, kSampleAttr, sample);
+    if (options.sample == 0)
+      options.sample = automaticSample(kernel);
+    options.warpSize = static_cast<int>(warpSize);
     options.sumRegisters = attrOr(function, kSumRegistersAttr, sumRegisters);
     options.wide = wide;
     options.pins = pins;
-    options.wholeWarps = hasWholeWarps(kernel, 3);
+    options.wholeWarps = hasWholeWarps(kernel, 3, warpSize);
     options.earlyExits = mergeExits(function);
 
     Block &body = options.sample > 1
                       ? *splitForSampling(function, options.sample)
-                      : function.getBody().front();
+                      : function.front();
     ProbePlan plan;
-    placeReads(body, Divergence(function, hasWholeWarps(kernel, 1)), options,
-               plan);
+    placeReads(
+        body,
+        Divergence(function, warpSize, hasWholeWarps(kernel, 1, warpSize)),
+        options, plan);
     placeCounters(plan, options);
     Value buffer = addBufferArgument(function, plan.words);
     buildCounters(body, buffer, plan, options);
-    function->setAttr(kManifestAttr,
-                      buildManifest(plan, options, function.getNameAttr()));
+    function->setAttr(kManifestAttr, buildManifest(plan, options, function));
 
     for (gpu::LaunchFuncOp launch : kernel.launches) {
       OpBuilder builder(launch);
       launch.getKernelOperandsMutable().append(
-          BufferOp::create(builder, launch.getLoc(), buffer.getType(),
+          BufferOp::create(builder, launch.getLoc(),
+                           function.getArgumentTypes().back(),
                            launch.getKernel())
               .getResult());
     }

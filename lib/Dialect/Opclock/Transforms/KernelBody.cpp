@@ -1,5 +1,6 @@
 #include "KernelBody.h"
 
+#include "Kernels.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 #include "opclock/Dialect/Opclock/Ops.h"
 
@@ -7,6 +8,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace opclock;
@@ -14,23 +16,32 @@ using namespace opclock;
 /// Gathers the fixed-size allocas at the start of `entry`, and returns what
 /// follows them. They must stay there: LLVM turns no others into registers.
 static Block::iterator hoistAllocas(Block &entry) {
-  SmallVector<memref::AllocaOp> allocas(entry.getOps<memref::AllocaOp>());
+  auto isConstant = [](Value size) { return matchPattern(size, m_Constant()); };
+  llvm::SetVector<Operation *> hoisted;
+  for (Operation &op : entry)
+    if (isAlloca(&op) && llvm::all_of(op.getOperands(), isConstant)) {
+      for (Value size : op.getOperands())
+        hoisted.insert(size.getDefiningOp());
+      hoisted.insert(&op);
+    }
   Block::iterator rest = entry.begin();
-  for (memref::AllocaOp alloca : allocas) {
-    if (alloca->getNumOperands() != 0)
-      continue;
-    if (alloca->getIterator() == rest)
+  for (Operation *op : hoisted) {
+    if (op->getIterator() == rest)
       ++rest;
     else
-      alloca->moveBefore(&entry, rest);
+      op->moveBefore(&entry, rest);
   }
   return rest;
+}
+
+static bool isReturn(Operation *op) {
+  return op->hasTrait<OpTrait::ReturnLike>() || isa<gpu::ReturnOp>(op);
 }
 
 void opclock::turnReturnsIntoYields(Region &region) {
   for (Block &block : region) {
     Operation *end = block.getTerminator();
-    if (!end->hasTrait<OpTrait::ReturnLike>() && !isa<gpu::ReturnOp>(end))
+    if (!isReturn(end))
       continue;
     OpBuilder builder(end);
     scf::YieldOp::create(builder, end->getLoc(), end->getOperands());
@@ -38,16 +49,19 @@ void opclock::turnReturnsIntoYields(Region &region) {
   }
 }
 
-bool opclock::mergeExits(gpu::GPUFuncOp kernel) {
-  Region &body = kernel.getBody();
-  if (body.hasOneBlock() && isa<gpu::ReturnOp>(body.front().getTerminator()))
+bool opclock::mergeExits(FunctionOpInterface kernel) {
+  Region &body = kernel.getFunctionBody();
+  if (body.hasOneBlock() && isReturn(body.front().getTerminator()))
     return false;
   Block &entry = body.front();
   Block *rest = entry.splitBlock(hoistAllocas(entry));
   auto builder = OpBuilder::atBlockEnd(&entry);
   auto whole =
       scf::ExecuteRegionOp::create(builder, kernel.getLoc(), TypeRange());
-  gpu::ReturnOp::create(builder, kernel.getLoc());
+  builder.create(kernel.getLoc(),
+                 builder.getStringAttr(kernel->getName().getDialectNamespace() +
+                                       ".return"),
+                 {});
   whole.getRegion().getBlocks().splice(whole.getRegion().end(),
                                        body.getBlocks(), rest->getIterator(),
                                        body.end());
@@ -63,8 +77,7 @@ static Value isRecordingBlock(ImplicitLocOpBuilder &b, unsigned sample) {
   auto constant = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(b, i32, value);
   };
-  auto kernel = cast<gpu::GPUFuncOp>(b.getBlock()->getParentOp());
-  auto known = kernel.getKnownGridSize();
+  std::optional<Sizes> known = knownGridSize(b.getBlock()->getParentOp());
   Value distance;
   for (gpu::Dimension axis :
        {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
@@ -90,8 +103,8 @@ static Value isRecordingBlock(ImplicitLocOpBuilder &b, unsigned sample) {
       arith::RemUIOp::create(b, distance, constant(sample)), constant(0));
 }
 
-Block *opclock::splitForSampling(gpu::GPUFuncOp kernel, unsigned sample) {
-  Block &entry = kernel.getBody().front();
+Block *opclock::splitForSampling(FunctionOpInterface kernel, unsigned sample) {
+  Block &entry = kernel.getFunctionBody().front();
   Block::iterator first = hoistAllocas(entry);
   ImplicitLocOpBuilder b(withSite(kernel.getLoc(), {Role::Probe}), &entry,
                          first);

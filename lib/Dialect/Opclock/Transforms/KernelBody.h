@@ -11,11 +11,12 @@ void turnReturnsIntoYields(mlir::Region &region);
 
 /// Leaves the kernel with one block, and so with one exit. Returns whether it
 /// had more.
-bool mergeExits(mlir::gpu::GPUFuncOp kernel);
+bool mergeExits(mlir::FunctionOpInterface kernel);
 
 /// Has one thread block in `sample` run the kernel's body, and the others a
 /// copy without scopes. Returns the block that holds the original.
-mlir::Block *splitForSampling(mlir::gpu::GPUFuncOp kernel, unsigned sample);
+mlir::Block *splitForSampling(mlir::FunctionOpInterface kernel,
+                              unsigned sample);
 
 } // namespace opclock
 

@@ -6,6 +6,7 @@
 // own two reads, and the first active lane keeps the difference.
 #include "PlaceReads.h"
 
+#include "Kernels.h"
 #include "Stretch.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 
@@ -18,8 +19,8 @@ using namespace mlir;
 using namespace opclock;
 
 Value opclock::makeVariable(Block &body, Type type) {
-  auto kernel = body.getParent()->getParentOfType<gpu::GPUFuncOp>();
-  auto builder = OpBuilder::atBlockBegin(&kernel.getBody().front());
+  auto kernel = body.getParent()->getParentOfType<FunctionOpInterface>();
+  auto builder = OpBuilder::atBlockBegin(&kernel.front());
   return memref::AllocaOp::create(builder,
                                   withSite(kernel.getLoc(), {Role::Probe}),
                                   MemRefType::get({}, type));
@@ -52,6 +53,7 @@ public:
         clockType(IntegerType::get(context, options.wide ? 64 : 32)) {}
 
   void run(Block &body) {
+    inCycles = blocksInCycles(body.getParentOp());
     body.walk([&](ScopeOp scope) {
       for (Operation *op = scope; op && holdsScope.insert(op).second;)
         op = op->getParentOp();
@@ -179,7 +181,7 @@ private:
     Cursor inner{outer.owner};
     Operation *op = block.getParentOp();
     auto loop = dyn_cast<LoopLikeOpInterface>(op);
-    inner.loopDepth = outer.loopDepth + (loop || block.isReachable(&block));
+    inner.loopDepth = outer.loopDepth + (loop || inCycles.contains(&block));
     Location loc = withSite(op->getLoc(), {Role::Probe, outer.owner->id});
     ImplicitLocOpBuilder b(loc, &block, block.begin());
     if (divergence.isDivergent(&block))
@@ -267,6 +269,7 @@ private:
   /// The variable that holds the latest read of the warp's line of time.
   Value last;
   DenseSet<Operation *> holdsScope;
+  DenseSet<Block *> inCycles;
 };
 
 } // namespace

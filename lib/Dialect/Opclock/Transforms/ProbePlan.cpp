@@ -93,8 +93,10 @@ static std::vector<std::string> makeKeys(const ProbePlan &plan) {
 
 DictionaryAttr opclock::buildManifest(const ProbePlan &plan,
                                       const ProbeOptions &options,
-                                      StringAttr kernelName) {
-  Builder b(kernelName.getContext());
+                                      Operation *kernel) {
+  Builder b(kernel);
+  auto module = kernel->getParentOp()->getAttrOfType<StringAttr>(
+      SymbolTable::getSymbolAttrName());
   SmallVector<Attribute> scopes;
   for (auto [id, scope, key] : llvm::enumerate(plan.scopes, makeKeys(plan))) {
     ScopeOp op = scope.op;
@@ -117,7 +119,8 @@ DictionaryAttr opclock::buildManifest(const ProbePlan &plan,
   return b.getDictionaryAttr({
       {"format", b.getStringAttr("opclock-manifest")},
       {"version", b.getI64IntegerAttr(OPCLOCK_BUFFER_VERSION)},
-      {"kernel", kernelName},
+      {"kernel", SymbolTable::getSymbolName(kernel)},
+      {"module", module ? module : b.getStringAttr("")},
       {"words", b.getI64IntegerAttr(plan.words)},
       {"wide", b.getBoolAttr(options.wide)},
       {"sample", b.getI64IntegerAttr(options.sample)},

@@ -8,6 +8,7 @@
 namespace opclock {
 
 struct ProbeOptions {
+  int warpSize = 32;
   unsigned sample = 1;
   unsigned sumRegisters = 0;
   bool wide = false;
@@ -79,7 +80,7 @@ void placeCounters(ProbePlan &plan, const ProbeOptions &options);
 
 mlir::DictionaryAttr buildManifest(const ProbePlan &plan,
                                    const ProbeOptions &options,
-                                   mlir::StringAttr kernelName);
+                                   mlir::Operation *kernel);
 
 } // namespace opclock
 

@@ -1,9 +1,12 @@
-#include "opclock/Dialect/Opclock/Manifest.h"
+#include "DefaultScopes.h"
+#include "InlineCallees.h"
+#include "Kernels.h"
 #include "opclock/Dialect/Opclock/Ops.h"
 #include "opclock/Dialect/Opclock/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/Support/GlobPattern.h"
 #include "llvm/Support/Path.h"
 
 namespace opclock {
@@ -34,24 +37,6 @@ struct Choice {
 
   bool operator==(const Choice &) const = default;
 };
-
-StringRef kindOf(Operation *op) {
-  if (isa<LoopLikeOpInterface>(op))
-    return "loop";
-  if (isa<gpu::BarrierOp>(op))
-    return "sync";
-  if (isa<gpu::AllReduceOp, gpu::SubgroupReduceOp>(op))
-    return "block_reduce";
-  if (isa<CallOpInterface>(op))
-    return "call";
-  if (op->getNumRegions() != 0)
-    return "user";
-  if (hasEffect<MemoryEffects::Write>(op))
-    return "store";
-  if (hasEffect<MemoryEffects::Read>(op))
-    return "load";
-  return isMemoryEffectFree(op) ? "compute" : "user";
-}
 
 std::optional<Rule> presetRule(StringRef preset) {
   StringRef kind = llvm::StringSwitch<StringRef>(preset)
@@ -99,20 +84,89 @@ public:
   void runOnOperation() override {
     if (failed(readRules()))
       return signalPassFailure();
-    getOperation().walk([&](gpu::GPUModuleOp module) {
-      for (auto function : module.getOps<FunctionOpInterface>())
-        if (!function->hasAttr(kManifestAttr))
-          selectIn(function, {});
+    SmallVector<FunctionOpInterface> functions =
+        deviceFunctions(getOperation());
+    // Nothing matches in a kernel that has its probes, and that is no surprise.
+    bool complete = llvm::none_of(functions, [](FunctionOpInterface f) {
+      return f->hasAttr(kManifestAttr);
     });
-    for (const Rule &rule : rules)
-      if (!rule.used)
-        emitWarning(getOperation().getLoc())
-            << "opclock-select: '" << rule.text << "' matches no op";
+    SmallVector<FunctionOpInterface> chosen = chooseFunctions(functions);
+    for (FunctionOpInterface function : chosen)
+      selectInRegions(function, {}, 0);
+    ScopedCalls calls;
+    for (FunctionOpInterface function : chosen)
+      if (isKernel(function) && (llvm::is_contained(presets, "default") ||
+                                 (orDefault && !calls.reachesScope(function))))
+        selectDefault(function);
+    if (complete) {
+      warnOfUnused(rules, "op");
+      warnOfUnused(kernelRules, "kernel");
+    }
   }
 
 private:
+  void warnOfUnused(ArrayRef<Rule> all, StringRef what) {
+    for (const Rule &rule : all)
+      if (!rule.used)
+        emitWarning(getOperation().getLoc())
+            << "opclock-select: '" << rule.text << "' matches no " << what;
+  }
+
+  /// The chosen kernels that have no probes yet, and the functions they call.
+  SmallVector<FunctionOpInterface>
+  chooseFunctions(ArrayRef<FunctionOpInterface> functions) {
+    llvm::SetVector<FunctionOpInterface> chosen;
+    for (FunctionOpInterface function : functions) {
+      bool named = kernelRules.empty();
+      for (Rule &rule : kernelRules)
+        if (isKernel(function) && rule.matches(function))
+          named = rule.used = true;
+      if (named && !function->hasAttr(kManifestAttr))
+        chosen.insert(function);
+    }
+    ScopedCalls calls;
+    for (size_t i = 0; i < chosen.size(); ++i)
+      FunctionOpInterface(chosen[i]).walk([&](CallOpInterface call) {
+        if (FunctionOpInterface callee = calls.calleeOf(call))
+          chosen.insert(callee);
+      });
+    return SmallVector<FunctionOpInterface>(chosen.getArrayRef());
+  }
+
+  void selectDefault(FunctionOpInterface kernel) {
+    for (const ScopeRun &run : chooseDefaultScopes(kernel, loopDepth)) {
+      // An op that is already a scope's only content needs no second one.
+      Block *block = run.first->getBlock();
+      if (isa<ScopeOp>(block->getParentOp()) && run.first == &block->front() &&
+          run.last->getNextNode() == &block->back())
+        continue;
+      wrapInScope(run.first, run.last, run.name, run.kind);
+      ++numScopes;
+    }
+  }
+
   LogicalResult readRules() {
     rules.clear();
+    kernelRules.clear();
+    for (const std::string &text : kernels) {
+      llvm::Expected<llvm::GlobPattern> pattern =
+          llvm::GlobPattern::create(text);
+      if (!pattern)
+        return emitError(getOperation().getLoc())
+               << "opclock-select: '" << text << "' is no glob pattern: "
+               << llvm::toString(pattern.takeError());
+      // Outlining gives all kernels of a function one name, and their modules
+      // several.
+      kernelRules.push_back(
+          {text, [pattern = *pattern](Operation *kernel) {
+             auto module = kernel->getParentOp()->getAttrOfType<StringAttr>(
+                 SymbolTable::getSymbolAttrName());
+             StringRef name = SymbolTable::getSymbolName(kernel);
+             return pattern.match(name) ||
+                    (module &&
+                     pattern.match((module.getValue() + "::" + name).str()));
+           }});
+    }
     auto add = [&](std::optional<Rule> rule, StringRef text,
                    StringRef expected) -> LogicalResult {
       if (!rule)
@@ -127,8 +181,10 @@ private:
                          return op->getName().getStringRef() == name;
                        }});
     for (const std::string &text : presets)
-      if (failed(add(presetRule(text), text,
-                     "the preset loops, barriers, reductions or calls")))
+      if (text != "default" &&
+          failed(
+              add(presetRule(text), text,
+                  "the preset default, loops, barriers, reductions or calls")))
         return failure();
     for (const std::string &text : locations)
       if (failed(add(locationRule(text), text, "FILE:LINE or FILE:FIRST-LAST")))
@@ -159,15 +215,22 @@ private:
 
   /// Chooses among the ops in `parent`'s regions. `around` is the choice that
   /// holds them already, which is not repeated inside itself.
-  void selectIn(Operation *parent, std::optional<Choice> around) {
+  void selectInRegions(Operation *parent, std::optional<Choice> around,
+                       unsigned depth) {
     if (auto scope = dyn_cast<ScopeOp>(parent))
       around = Choice{scope.getName(), scope.getKind()};
+    if (isa<FunctionOpInterface>(parent))
+      inCycles = blocksInCycles(parent);
     for (Region &region : parent->getRegions())
       for (Block &block : region)
-        selectIn(block, around);
+        if (unsigned inner = depth + (isa<LoopLikeOpInterface>(parent) ||
+                                      inCycles.contains(&block));
+            inner <= loopDepth)
+          selectIn(block, around, inner);
   }
 
-  void selectIn(Block &block, const std::optional<Choice> &around) {
+  void selectIn(Block &block, const std::optional<Choice> &around,
+                unsigned depth) {
     struct Run {
       Operation *first;
       Operation *last;
@@ -177,7 +240,8 @@ private:
     bool adjacent = false;
     for (Operation &op : block) {
       std::optional<Choice> choice = choose(&op);
-      selectIn(&op, choice ? choice : around);
+      if (canHoldScopes(&op))
+        selectInRegions(&op, choice ? choice : around, depth);
       bool repeats =
           choice && around && choice->name == around->name &&
           (choice->joinsNeighbours || isa<ScopeOp>(op.getParentOp()));
@@ -203,6 +267,8 @@ private:
   }
 
   std::vector<Rule> rules;
+  std::vector<Rule> kernelRules;
+  DenseSet<Block *> inCycles;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "Stretch.h"
 
+#include "Kernels.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -10,34 +11,27 @@
 using namespace mlir;
 using namespace opclock;
 
-bool opclock::isFree(Operation *op) {
-  if (auto extract = dyn_cast<vector::ExtractOp>(op))
-    return !extract.hasDynamicPosition();
-  if (auto insert = dyn_cast<vector::InsertOp>(op))
-    return !insert.hasDynamicPosition();
-  return op->hasTrait<OpTrait::ConstantLike>() ||
-         isa<vector::FromElementsOp, vector::ToElementsOp, vector::BroadcastOp,
-             vector::ShapeCastOp, vector::ShuffleOp, vector::BitCastOp,
-             vector::ExtractStridedSliceOp, vector::InsertStridedSliceOp,
-             arith::BitcastOp, memref::AllocaOp, memref::CastOp, PinOp>(op);
+/// Whether `op` may give data that is still on its way when the next op starts.
+/// A call may, once it is inlined.
+static bool givesLoadedData(Operation *op) {
+  return isLoad(op) || isa<CallOpInterface>(op);
 }
 
-/// Whether `op` gives data that is still on its way when the next op starts.
-static bool isLoad(Operation *op) {
-  if (op->getNumRegions() != 0 || op->getNumResults() == 0)
-    return false;
-  // Allocas end up in registers.
-  return llvm::any_of(op->getOperands(), [&](Value operand) {
-    return !operand.getDefiningOp<memref::AllocaOp>() &&
-           hasEffect<MemoryEffects::Read>(op, operand);
-  });
-}
-
-static bool hasOp(Operation *root, llvm::function_ref<bool(Operation *)> is) {
-  auto visit = [&](Operation *op) {
-    return is(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return root->walk(visit).wasInterrupted();
+/// Whether running `root` may wait at a barrier, in its callees too.
+static bool mayWaitAtBarrier(Operation *root) {
+  llvm::SetVector<Operation *> reached;
+  reached.insert(root);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    bool found = hasOp(reached[i], [&](Operation *op) {
+      if (auto call = dyn_cast<CallOpInterface>(op))
+        if (Operation *callee = call.resolveCallable())
+          reached.insert(callee);
+      return isBarrier(op) || isa<gpu::AllReduceOp>(op);
+    });
+    if (found)
+      return true;
+  }
+  return false;
 }
 
 /// Whether `value` may be loaded data that no instruction has used yet.
@@ -53,7 +47,7 @@ static bool mayBeInFlight(Value value, DenseSet<Value> &seen) {
     for (Block &block : region)
       if (block.mightHaveTerminator())
         llvm::append_range(sources, block.getTerminator()->getOperands());
-  return isLoad(op) || llvm::any_of(sources, [&](Value source) {
+  return givesLoadedData(op) || llvm::any_of(sources, [&](Value source) {
            return source.getDefiningOp() && !source.getDefiningOp<ScopeOp>() &&
                   mayBeInFlight(source, seen);
          });
@@ -154,7 +148,8 @@ void Stretch::findLoads(Value value, DenseSet<Value> &seen,
     if (!ops.contains(op) || !seen.insert(next).second)
       continue;
     DenseSet<Value> inner;
-    if (isLoad(op) || (op->getNumRegions() != 0 && mayBeInFlight(next, inner)))
+    if (givesLoadedData(op) ||
+        (op->getNumRegions() != 0 && mayBeInFlight(next, inner)))
       loads.insert(next);
     // Work whose result can't be pinned may sink, and take the wait with it.
     else if (isFree(op) || !PinOp::accepts(next.getType()))
@@ -167,7 +162,7 @@ void Stretch::findLoads(Value value, DenseSet<Value> &seen,
 bool Stretch::findBarrierWait(llvm::SetVector<Value> &loads) const {
   Value lastLoad;
   for (Operation *op : llvm::reverse(ops)) {
-    if (hasOp(op, llvm::IsaPred<gpu::BarrierOp, gpu::AllReduceOp>)) {
+    if (mayWaitAtBarrier(op)) {
       if (lastLoad)
         loads.insert(lastLoad);
       return !lastLoad;

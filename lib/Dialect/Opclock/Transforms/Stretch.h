@@ -7,9 +7,6 @@
 
 namespace opclock {
 
-/// Whether `op` only renames or regroups values, and so takes no time.
-bool isFree(mlir::Operation *op);
-
 /// Consecutive ops of one block, with no scope among them. A stretch keeps its
 /// work, and its waits, between the clock reads on either side of it.
 class Stretch {

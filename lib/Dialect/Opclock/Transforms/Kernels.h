@@ -1,0 +1,44 @@
+// What the passes need to know of kernels and their ops, in any dialect.
+#ifndef OPCLOCK_TRANSFORMS_KERNELS_H
+#define OPCLOCK_TRANSFORMS_KERNELS_H
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+#include <array>
+
+namespace opclock {
+
+using Sizes = std::array<int64_t, 3>;
+
+/// Whether `op` is a `gpu.func`, `func.func` or `llvm.func` marked as a kernel.
+bool isKernel(mlir::Operation *op);
+/// The functions under `root` that run on the device: those of a `gpu.module`,
+/// or of any module that has a kernel of its own.
+llvm::SmallVector<mlir::FunctionOpInterface>
+deviceFunctions(mlir::Operation *root);
+
+std::optional<Sizes> knownBlockSize(mlir::Operation *kernel);
+std::optional<Sizes> knownGridSize(mlir::Operation *kernel);
+
+bool isAlloca(mlir::Operation *op);
+bool isBarrier(mlir::Operation *op);
+/// Whether `op` itself reads, or writes, memory that won't end up in registers.
+bool isLoad(mlir::Operation *op);
+bool isStore(mlir::Operation *op);
+/// Whether `op` only renames or regroups values, and so takes no time.
+bool isFree(mlir::Operation *op);
+
+/// What an address is made from: the memref or pointer behind views and
+/// offsets.
+mlir::Value baseOf(mlir::Value address);
+
+/// Whether `root`, or an op inside it, satisfies `is`.
+bool hasOp(mlir::Operation *root,
+           llvm::function_ref<bool(mlir::Operation *)> is);
+
+/// The blocks under `root` that lie on a cycle of branches.
+llvm::DenseSet<mlir::Block *> blocksInCycles(mlir::Operation *root);
+
+} // namespace opclock
+
+#endif

@@ -1,0 +1,361 @@
+#include "Kernels.h"
+#include "Vendor.h"
+#include "opclock/Dialect/Opclock/Manifest.h"
+#include "opclock/Dialect/Opclock/Ops.h"
+#include "opclock/Dialect/Opclock/Passes.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace opclock {
+#define GEN_PASS_DEF_OPCLOCKLOWER
+#include "opclock/Dialect/Opclock/Passes.h.inc"
+} // namespace opclock
+
+using namespace mlir;
+using namespace opclock;
+
+namespace {
+
+constexpr StringLiteral kLaunchHook = "opclockLaunchBuffer";
+constexpr unsigned kGlobalAddressSpace = 1;
+
+Value toI64(ImplicitLocOpBuilder &b, Value value) {
+  if (value.getType().isIndex())
+    return arith::IndexCastUIOp::create(b, b.getI64Type(), value);
+  return b.createOrFold<arith::ExtUIOp>(b.getI64Type(), value);
+}
+
+/// Lowers the primitives of one function.
+class DeviceLowering {
+public:
+  DeviceLowering(FunctionOpInterface function, const Vendor &vendor)
+      : function(function), vendor(vendor),
+        b(function.getLoc(), function.getContext()) {}
+
+  void run() {
+    if (hasOp(function, llvm::IsaPred<RelaxedAddOp>) &&
+        function->hasAttr(kManifestAttr))
+      passBufferAsPointer();
+    SmallVector<Operation *> ops;
+    function.walk([&](Operation *op) {
+      auto store = dyn_cast<memref::StoreOp>(op);
+      if (isa_and_nonnull<OpclockDialect>(op->getDialect()) ||
+          (store && store.getMemRef() == buffer))
+        ops.push_back(op);
+    });
+    for (Operation *op : ops) {
+      b.setInsertionPoint(op);
+      b.setLoc(op->getLoc());
+      if (Value result = lower(op))
+        op->getResult(0).replaceAllUsesWith(result);
+      op->erase();
+    }
+    if (buffer)
+      buffer.getDefiningOp()->erase();
+  }
+
+private:
+  /// One pointer is the same argument under every calling convention for
+  /// memrefs, and for every width of index.
+  void passBufferAsPointer() {
+    pointer = function.getArgument(function.getNumArguments() - 1);
+    if (!isa<MemRefType>(pointer.getType())) {
+      buffer = pointer.getUsers().begin()->getResult(0);
+      return;
+    }
+    b.setInsertionPointToStart(&function.front());
+    auto cast =
+        UnrealizedConversionCastOp::create(b, pointer.getType(), pointer);
+    buffer = cast.getResult(0);
+    pointer.replaceAllUsesExcept(buffer, cast);
+    pointer.setType(LLVM::LLVMPointerType::get(b.getContext()));
+    SmallVector<Type> types(function.getArgumentTypes());
+    types.back() = pointer.getType();
+    function.setType(function.cloneTypeWith(types, function.getResultTypes()));
+  }
+
+  Value addressOf(Value memory, Value index) {
+    auto global =
+        LLVM::LLVMPointerType::get(b.getContext(), kGlobalAddressSpace);
+    Value base =
+        memory == buffer
+            ? Value(LLVM::AddrSpaceCastOp::create(b, global, pointer))
+            : LLVM::IntToPtrOp::create(
+                  b, global,
+                  toI64(b, memref::ExtractAlignedPointerAsIndexOp::create(
+                               b, memory)));
+    return LLVM::GEPOp::create(b, global, b.getI64Type(), base,
+                               toI64(b, index));
+  }
+
+  /// Pairs of 16-bit elements share a register, and are pinned together.
+  Value pin(Value value) {
+    Type type = value.getType();
+    auto vector = dyn_cast<VectorType>(type);
+    Type element = getElementTypeOrSelf(type);
+    Type carrier = type;
+    if (element.getIntOrFloatBitWidth() == 16 && vector &&
+        vector.getNumElements() % 2 == 0)
+      carrier = VectorType::get({vector.getNumElements() / 2}, b.getI32Type());
+    else if (element.getIntOrFloatBitWidth() == 16)
+      carrier = vector ? Type(vector.clone(b.getI16Type())) : b.getI16Type();
+    if (carrier != type)
+      return LLVM::BitcastOp::create(
+          b, type, pin(LLVM::BitcastOp::create(b, carrier, value)));
+    if (!vector)
+      return vendor.pin(b, value);
+    for (int64_t i = 0; i < vector.getNumElements(); ++i) {
+      Value position = LLVM::ConstantOp::create(b, b.getI32Type(), i);
+      value = LLVM::InsertElementOp::create(
+          b, value,
+          vendor.pin(b, LLVM::ExtractElementOp::create(b, value, position)),
+          position);
+    }
+    return value;
+  }
+
+  /// Some static shared memory that the function has anyway, or null.
+  Value sharedMemory() {
+    if (auto kernel = dyn_cast<gpu::GPUFuncOp>(function.getOperation()))
+      for (BlockArgument memory : kernel.getWorkgroupAttributions())
+        if (auto type = dyn_cast<MemRefType>(memory.getType());
+            type && type.getNumElements() > 0)
+          return memory;
+    if (!sharedGlobal) {
+      sharedGlobal = nullptr;
+      function.walk([&](memref::GetGlobalOp use) {
+        auto space =
+            dyn_cast_or_null<IntegerAttr>(use.getType().getMemorySpace());
+        if (use.getType().getNumElements() > 0 &&
+            (gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(use.getType()) ||
+             (space && space.getInt() == 3)))
+          sharedGlobal = use;
+      });
+    }
+    return *sharedGlobal ? b.clone(**sharedGlobal)->getResult(0) : Value();
+  }
+
+  /// Returns the op's result, if it has one.
+  Value lower(Operation *op) {
+    Value result;
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](ReadClockOp read) {
+          result = vendor.readClock(b, read.getType());
+        })
+        .Case([&](GlobalTimeOp) { result = vendor.globalTime(b); })
+        .Case([&](PinOp pinned) { result = pin(pinned.getValue()); })
+        .Case([&](SettleOp settle) { vendor.settle(b, settle.getValue()); })
+        .Case([&](SettleBarrierOp) {
+          vendor.settleBarrier(b, vendor.warpSize() == 32 ? sharedMemory()
+                                                          : Value());
+        })
+        .Case([&](SmIdOp) { result = vendor.smId(b); })
+        .Case([&](WarpSlotOp) { result = vendor.warpSlot(b); })
+        .Case([&](FirstLaneOp) { result = vendor.firstLane(b); })
+        .Case([&](JoinWarpOp) { result = vendor.joinWarp(b); })
+        .Case(
+            [&](WarpSumOp sum) { result = vendor.warpSum(b, sum.getValue()); })
+        .Case([&](RelaxedAddOp add) {
+          vendor.relaxedAdd(b, addressOf(add.getBuffer(), add.getIndex()),
+                            add.getValue());
+        })
+        .Case([&](memref::StoreOp store) {
+          LLVM::StoreOp::create(b, store.getValue(),
+                                addressOf(buffer, store.getIndices().front()));
+        });
+    return result;
+  }
+
+  FunctionOpInterface function;
+  const Vendor &vendor;
+  ImplicitLocOpBuilder b;
+  Value pointer;
+  /// The pointer as the memref that the probes were built on.
+  Value buffer;
+  std::optional<Operation *> sharedGlobal;
+};
+
+/// An `llvm.func` may be past its pipeline's conversions, so the probes' ops
+/// are converted here.
+LogicalResult convertToLlvm(Operation *function, const Vendor &vendor) {
+  MLIRContext *context = function->getContext();
+  LLVMTypeConverter types(context);
+  RewritePatternSet patterns(context);
+  vendor.addGpuPatterns(types, patterns);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  arith::populateArithToLLVMConversionPatterns(types, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+  populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
+  populateVectorToLLVMConversionPatterns(types, patterns);
+  LLVMConversionTarget target(*context);
+  target.addLegalDialect("nvvm", "rocdl");
+  if (failed(applyPartialConversion(function, target, std::move(patterns))))
+    return failure();
+  SmallVector<UnrealizedConversionCastOp> casts;
+  function->walk(
+      [&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+  reconcileUnrealizedCasts(casts);
+  return success();
+}
+
+/// Asks the runtime for a kernel's buffer before each launch.
+class HostLowering {
+public:
+  void callLaunchHook(BufferOp op) {
+    auto launch = cast<gpu::LaunchFuncOp>(*op->user_begin());
+    Operation *module = SymbolTable::getNearestSymbolTable(op);
+    std::unique_ptr<SymbolTable> &table = symbols[module];
+    if (!table)
+      table = std::make_unique<SymbolTable>(module);
+    ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
+    auto pointer = LLVM::LLVMPointerType::get(b.getContext());
+
+    auto hook = table->lookup<LLVM::LLVMFuncOp>(kLaunchHook);
+    if (!hook) {
+      SmallVector<Type> parameters(7, b.getI64Type());
+      parameters.front() = pointer;
+      hook = LLVM::LLVMFuncOp::create(
+          b, kLaunchHook, LLVM::LLVMFunctionType::get(pointer, parameters));
+      table->insert(hook);
+    }
+    Operation *kernel = SymbolTable::lookupSymbolIn(
+        table->lookup(op.getKernel().getRootReference()),
+        op.getKernel().getLeafReference());
+    LLVM::GlobalOp &manifest = manifests[kernel];
+    if (!manifest) {
+      std::string json = getManifestJson(kernel).value_or("") + '\0';
+      manifest = LLVM::GlobalOp::create(
+          b, LLVM::LLVMArrayType::get(b.getI8Type(), json.size()),
+          /*isConstant=*/true, LLVM::Linkage::Internal, "opclock_manifest",
+          b.getStringAttr(json));
+      table->insert(manifest);
+    }
+
+    b.setInsertionPoint(launch);
+    SmallVector<Value> arguments = {LLVM::AddressOfOp::create(b, manifest)};
+    for (gpu::KernelDim3 sizes : {launch.getGridSizeOperandValues(),
+                                  launch.getBlockSizeOperandValues()})
+      for (Value size : {sizes.x, sizes.y, sizes.z})
+        arguments.push_back(toI64(b, size));
+    op.replaceAllUsesWith(LLVM::CallOp::create(b, hook, arguments).getResult());
+    op.erase();
+  }
+
+private:
+  std::map<Operation *, std::unique_ptr<SymbolTable>> symbols;
+  DenseMap<Operation *, LLVM::GlobalOp> manifests;
+};
+
+class LowerPass : public opclock::impl::OpclockLowerBase<LowerPass> {
+public:
+  using OpclockLowerBase::OpclockLowerBase;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry
+        .insert<arith::ArithDialect, cf::ControlFlowDialect, gpu::GPUDialect,
+                LLVM::LLVMDialect, memref::MemRefDialect>();
+    // Upstream's own passes name the vendor dialects, which spares their
+    // headers.
+    OpPassManager upstream;
+    upstream.nest<gpu::GPUModuleOp>().addPass(createConvertGpuOpsToNVVMOps());
+    upstream.nest<gpu::GPUModuleOp>().addPass(createConvertGpuOpsToROCDLOps());
+    upstream.getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    std::unique_ptr<Vendor> vendor = Vendor::forChip(chip);
+    if (!vendor) {
+      emitError(getOperation().getLoc())
+          << "expected the chip sm_N, gfx90a or gfx942, but got '" << chip
+          << "'";
+      return signalPassFailure();
+    }
+    SmallVector<FunctionOpInterface> functions =
+        deviceFunctions(getOperation());
+    llvm::erase_if(functions, [](FunctionOpInterface function) {
+      return !hasOp(function, [](Operation *op) {
+        return isa_and_nonnull<OpclockDialect>(op->getDialect());
+      });
+    });
+    SmallVector<BufferOp> buffers;
+    getOperation().walk([&](BufferOp op) { buffers.push_back(op); });
+    if (failed(check(buffers)) || failed(writeManifests(functions, buffers)))
+      return signalPassFailure();
+
+    HostLowering host;
+    for (BufferOp op : buffers)
+      host.callLaunchHook(op);
+    for (FunctionOpInterface function : functions) {
+      DeviceLowering(function, *vendor).run();
+      if (isa<LLVM::LLVMFuncOp>(function) &&
+          failed(convertToLlvm(function, *vendor)))
+        return signalPassFailure();
+    }
+  }
+
+private:
+  LogicalResult check(ArrayRef<BufferOp> buffers) {
+    for (BufferOp op : buffers)
+      if (!op->hasOneUse() || !isa<gpu::LaunchFuncOp>(*op->user_begin()))
+        return op.emitOpError(
+            "must be used by one gpu.launch_func and nothing else");
+    auto refuse = [](ScopeOp scope) -> WalkResult {
+      return scope.emitOpError(
+          "can't be lowered; run opclock-instrument first");
+    };
+    return failure(getOperation().walk(refuse).wasInterrupted());
+  }
+
+  /// Whoever launches a kernel that has no launch site here needs its manifest.
+  LogicalResult writeManifests(ArrayRef<FunctionOpInterface> functions,
+                               ArrayRef<BufferOp> buffers) {
+    DenseSet<Operation *> launched;
+    for (BufferOp op : buffers)
+      launched.insert(SymbolTable::lookupNearestSymbolFrom(op, op.getKernel()));
+    llvm::StringMap<int> uses;
+    for (FunctionOpInterface kernel : functions) {
+      std::optional<std::string> json = getManifestJson(kernel);
+      if (!json || (manifestDir.empty() && launched.contains(kernel)))
+        continue;
+      std::string name = kernel.getName().take_front(200).str();
+      std::ranges::replace_if(
+          name, [](char c) { return !llvm::isAlnum(c); }, '_');
+      if (int repeat = ++uses[name]; repeat > 1)
+        name += "-" + std::to_string(repeat);
+      SmallString<128> path(manifestDir.getValue());
+      if (!path.empty())
+        (void)llvm::sys::fs::create_directories(path);
+      llvm::sys::path::append(path, name + ".manifest.json");
+      llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &file) {
+        file << *json << "\n";
+        return llvm::Error::success();
+      });
+      if (error)
+        return emitError(kernel.getLoc()) << "can't write the manifest: "
+                                          << llvm::toString(std::move(error));
+      if (manifestDir.empty())
+        emitRemark(kernel.getLoc())
+            << "@" << kernel.getName()
+            << " has no launch site; its manifest is in " << path;
+    }
+    return success();
+  }
+};
+
+} // namespace
