@@ -90,6 +90,7 @@ public:
           {.marked = false, .ops = {"kir.grid_reduce", "kir.grid_sync"}}));
     passes.addPass(kir::createKirExpand());
     OpclockInstrumentOptions probes;
+    probes.sample = options.sample;
     probes.wide = options.wide;
     probes.pins = options.pins;
     passes.addPass(createOpclockInstrument(probes));
@@ -98,19 +99,36 @@ public:
     return variant;
   }
 
-  rt::KernelImage compile(ArrayRef<gpu::GPUFuncOp> functions,
-                          const std::string &name) {
-    CudaSource cuda = take(emitCuda(functions));
-    auto [entry, isNew] = compiled.try_emplace(cuda.text);
-    if (isNew)
-      entry->second = compileCuda(cuda.text, name, options.arch);
-    rt::KernelImage image = entry->second;
-    if (std::optional<std::string> json = getManifestJson(functions.front());
-        json && functions.size() == 1) {
-      image.manifest = rt::parseManifest(*json, name);
-      image.manifest->lines = std::move(cuda.lines.front());
+  /// Compiles each list of kernels as a CUDA module, several at a time.
+  std::vector<rt::KernelImage>
+  compile(ArrayRef<SmallVector<gpu::GPUFuncOp>> modules) {
+    std::vector<CudaSource> sources;
+    std::vector<std::pair<std::string, std::string>> missing;
+    for (const auto &functions : modules) {
+      sources.push_back(take(emitCuda(functions)));
+      if (!compiled.contains(sources.back().text))
+        missing.emplace_back(sources.back().text,
+                             gpu::GPUFuncOp(functions.front()).getName());
     }
-    return image;
+    for (rt::KernelImage &image : compileCuda(missing, options.arch))
+      compiled[image.source] = image;
+
+    std::vector<rt::KernelImage> images;
+    for (auto [functions, cuda] : llvm::zip(modules, sources)) {
+      rt::KernelImage &image = images.emplace_back(compiled.at(cuda.text));
+      if (std::optional<std::string> json = getManifestJson(functions.front());
+          json && functions.size() == 1) {
+        image.manifest = rt::parseManifest(*json, "the manifest");
+        image.manifest->lines = std::move(cuda.lines.front());
+      }
+    }
+    return images;
+  }
+
+  std::vector<rt::KernelImage> compileEach(const Variant &variant) {
+    return compile(llvm::map_to_vector(variant.functions, [](gpu::GPUFuncOp f) {
+      return SmallVector<gpu::GPUFuncOp>{f};
+    }));
   }
 
   /// Adds the probed images to the bundle, each with the settings that suit it.
@@ -119,24 +137,22 @@ public:
     Variant &variant = known->second;
     if (!isNew)
       return variant;
-    std::vector<ProbeTuner> tuners;
-    for (auto [kernel, function] :
-         llvm::zip(plan.bundle.kernels, functionsOf(*kir)))
-      tuners.emplace_back(kernel, function, options.sample);
+    std::vector<ProbeTuner> tuners(plan.bundle.kernels.begin(),
+                                   plan.bundle.kernels.end());
     for (bool again = true; again;) {
       OwningOpRef<ModuleOp> marked = kir->clone();
       for (auto [tuner, function] : llvm::zip(tuners, functionsOf(*marked)))
         tuner.apply(function);
       variant = lower(*marked, mode);
       again = false;
-      for (auto [tuner, kernel, function] :
-           llvm::zip(tuners, plan.bundle.kernels, variant.functions)) {
-        if (!function->hasAttr(kManifestAttr))
+      std::vector<rt::KernelImage> images = compileEach(variant);
+      for (auto [tuner, kernel, image] :
+           llvm::zip(tuners, plan.bundle.kernels, images)) {
+        if (!image.manifest)
           continue;
-        auto &image =
-            mode == ProbeMode::Ops ? kernel.opProbes : kernel.gridProbes;
-        again |= tuner.wantsAnotherTry(
-            image.emplace(compile(function, kernel.name)));
+        again |= tuner.wantsAnotherTry(image);
+        (mode == ProbeMode::Ops ? kernel.opProbes : kernel.gridProbes) =
+            std::move(image);
       }
     }
     return variant;
@@ -178,9 +194,10 @@ private:
         llvm::formatv("opclock {0}, LLVM {1}, NVRTC {2}", OPCLOCK_VERSION,
                       LLVM_VERSION_STRING, nvrtcRelease());
     Variant &plain = variants[ProbeMode::None] = lower(*kir, ProbeMode::None);
-    for (auto [kernel, function] :
-         llvm::zip(plan.bundle.kernels, plain.functions)) {
-      kernel.plain = compile(function, kernel.name);
+    std::vector<rt::KernelImage> images = compileEach(plain);
+    for (auto [kernel, function, image] :
+         llvm::zip(plan.bundle.kernels, plain.functions, images)) {
+      kernel.plain = std::move(image);
       kernel.cooperative = function->hasAttr(kir::kCooperativeAttr);
     }
   }
@@ -220,8 +237,8 @@ rt::KernelImage Compiler::image(ProbeMode mode, const std::string &name) {
   if (chosen.empty())
     throw rt::Error("there is no kernel '" + name + "'; the kernels are " +
                     llvm::join(names, ", "));
-  return steps->compile(chosen.getArrayRef(),
-                        gpu::GPUFuncOp(chosen.front()).getName().str());
+  return steps->compile(SmallVector<gpu::GPUFuncOp>(chosen.getArrayRef()))
+      .front();
 }
 
 rt::Bundle Compiler::bundle(const std::vector<ProbeMode> &modes) {

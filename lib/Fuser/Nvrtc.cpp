@@ -6,6 +6,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Parallel.h"
 
 #include <nvrtc.h>
 
@@ -69,8 +70,8 @@ static int spillBytes(llvm::StringRef log) {
   return most;
 }
 
-rt::KernelImage fuser::compileCuda(std::string source, const std::string &name,
-                                   const std::string &arch) {
+static rt::KernelImage compileOne(std::string source, const std::string &name,
+                                  const std::string &arch) {
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, source.c_str(), (name + ".cu").c_str(), 0,
                            nullptr, nullptr));
@@ -109,4 +110,24 @@ rt::KernelImage fuser::compileCuda(std::string source, const std::string &name,
                                kernel.registers);
   }
   return image;
+}
+
+std::vector<rt::KernelImage> fuser::compileCuda(
+    const std::vector<std::pair<std::string, std::string>> &namedSources,
+    const std::string &arch) {
+  std::vector<rt::KernelImage> images(namedSources.size());
+  // An exception must not pass through LLVM, which is built without them.
+  std::vector<std::exception_ptr> failures(images.size());
+  llvm::parallelFor(0, images.size(), [&](size_t i) {
+    try {
+      images[i] =
+          compileOne(namedSources[i].first, namedSources[i].second, arch);
+    } catch (...) {
+      failures[i] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr &failure : failures)
+    if (failure)
+      std::rethrow_exception(failure);
+  return images;
 }

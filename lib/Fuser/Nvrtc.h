@@ -5,11 +5,13 @@
 
 namespace opclock::fuser {
 
-/// Compiles CUDA C++ to PTX and a cubin for `arch`, such as "sm_90". The
-/// image's registers, spills and shared memory are the most of any kernel.
-/// `name` is for errors and the line table. Throws an `rt::Error`.
-rt::KernelImage compileCuda(std::string source, const std::string &name,
-                            const std::string &arch);
+/// Compiles sources of CUDA C++, in parallel, to PTX and cubins for `arch`,
+/// such as "sm_90". Each has a name, for errors and the line table. An image's
+/// registers, spills and shared memory are the most of any of its kernels.
+/// Throws an `rt::Error`.
+std::vector<rt::KernelImage> compileCuda(
+    const std::vector<std::pair<std::string, std::string>> &namedSources,
+    const std::string &arch);
 
 /// Throws an `rt::Error` that lists the choices unless kernels can be compiled
 /// for `arch`.

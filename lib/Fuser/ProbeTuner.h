@@ -12,9 +12,8 @@ namespace opclock::fuser {
 /// registers. Settings that the kernel's own attributes give are left alone.
 class ProbeTuner {
 public:
-  /// `kernel` has its plain image. A `sample` of 0 asks for the default.
-  ProbeTuner(const rt::Kernel &kernel, mlir::Operation *function,
-             unsigned sample);
+  /// `kernel` has its plain image.
+  explicit ProbeTuner(const rt::Kernel &kernel);
 
   /// Puts the settings to try on a copy of the kernel.
   void apply(mlir::Operation *function) const;
@@ -33,10 +32,9 @@ private:
   using Loss = std::array<int, 4>;
 
   int blocksPerSm(const rt::KernelImage &image, int extraRegisters = 0) const;
-  unsigned defaultSample() const;
 
   const rt::Kernel &kernel;
-  std::optional<unsigned> sample;
+
   std::vector<Try> tries;
   std::vector<Loss> losses;
   size_t current = 0;

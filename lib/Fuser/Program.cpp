@@ -300,12 +300,14 @@ static LogicalResult checkSignature(func::FuncOp entry) {
     if (failed(check(value)))
       return failure();
   // An op with effects can't be dropped for being unused.
-  for (Operation &op : entry.front().without_terminator())
-    if (!wouldOpBeTriviallyDead(&op) &&
-        op.getName().getStringRef() != "ml_program.global_load")
-      return emitError(op.getLoc())
-             << "unsupported op '" << op.getName() << "'";
-  return success();
+  auto checkEffects = [](Operation *op) -> WalkResult {
+    if (op->hasTrait<OpTrait::IsTerminator>() || wouldOpBeTriviallyDead(op) ||
+        op->getName().getStringRef() == "ml_program.global_load")
+      return WalkResult::advance();
+    return emitError(op->getLoc())
+           << "unsupported op '" << op->getName() << "'";
+  };
+  return failure(entry.getBody().walk(checkEffects).wasInterrupted());
 }
 
 FailureOr<Program> opclock::fuser::importProgram(func::FuncOp entry) {

@@ -142,6 +142,11 @@ private:
       schedule.width /= 2;
     int64_t sideBySide =
         std::min(kWarpSize, ceilPowerOfTwo(segment.rows / schedule.width));
+    // Blocks can't share rows that are used again, so each takes fewer: down to
+    // one 32-byte sector's worth.
+    while (segment.passes() > 1 && sideBySide * schedule.width > kUsualTile &&
+           segment.rows / (sideBySide * schedule.width) < kEnoughBlocks / 4)
+      sideBySide /= 2;
     int64_t usual = kUsualTile / schedule.width;
     schedule.columnThreads =
         std::min(kBlockThreads / sideBySide,

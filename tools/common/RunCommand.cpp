@@ -31,7 +31,7 @@ void checkInputCount(const rt::Bundle &bundle, const RunFlags &flags) {
 }
 
 /// Finds out before a long run, not after it, that its results have no place.
-void prepareDestinations(const RunFlags &flags) {
+void prepareDestinations(const RunFlags &flags, size_t outputs) {
   std::error_code error;
   if (!flags.outputDir.empty() &&
       !fs::create_directories(flags.outputDir, error) && error)
@@ -41,8 +41,11 @@ void prepareDestinations(const RunFlags &flags) {
   if (!folder.empty() && !fs::is_directory(folder, error))
     throw rt::Error(fmt::format("{}: cannot write the profile: {} is no folder",
                                 flags.profileOut, folder.string()));
-  for (const std::string &input : flags.inputs)
+  for (const std::string &input : flags.inputs) {
     refuseToOverwrite(flags.profileOut, input);
+    for (size_t i = 0; i < outputs && !flags.outputDir.empty(); ++i)
+      refuseToOverwrite(outputPath(flags, i), input);
+  }
 }
 
 rt::Reference storedReference(const rt::Bundle &bundle, const RunFlags &flags,
@@ -141,7 +144,7 @@ int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
   rt::checkFits(device, bundle);
 
   std::vector<rt::Tensor> inputs = loadInputs(bundle, flags);
-  prepareDestinations(flags);
+  prepareDestinations(flags, bundle.outputs.size());
   std::optional<rt::Reference> expected;
   if (flags.verify)
     expected =

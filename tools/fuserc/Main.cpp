@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <charconv>
 #include <unistd.h>
 
 using namespace opclock;
@@ -70,6 +71,14 @@ void addOptions(CLI::App &app, Flags &flags) {
       "Example:\n  fuserc examples/softmax.mlir --kernel-profile --verify");
 }
 
+/// The 90 of "sm_90"; 0 for what is no architecture.
+int numberOf(const std::string &arch) {
+  int number = 0;
+  if (arch.starts_with("sm_"))
+    std::from_chars(arch.data() + 3, arch.data() + arch.size(), number);
+  return number;
+}
+
 std::string emitBundle(fuser::Compiler &compiler, const Flags &flags) {
   rt::Bundle bundle = compiler.bundle({ProbeMode::Ops, ProbeMode::Grid});
   if (flags.run.verify || (compiler.hasReference() && !flags.noReference))
@@ -96,8 +105,9 @@ std::string emit(fuser::Compiler &compiler, const Flags &flags) {
            : flags.emit == "ptx" ? image.ptx
                                  : image.cubin;
   if (!image.manifest)
-    throw rt::Error("a manifest is of one probed kernel; if there are several, "
-                    "choose with --kernel");
+    throw rt::Error(
+        "a manifest is of one probed kernel, but there is nothing to probe, or "
+        "there are several kernels; choose one with --kernel");
   return rt::toJson(*image.manifest);
 }
 
@@ -122,6 +132,9 @@ int compileAndRun(Flags &flags) {
                         ? rt::deviceChoiceFromEnvironment()
                         : rt::parseDeviceChoice(flags.run.device));
   flags.compile.arch = flags.arch.empty() ? device.info().arch : flags.arch;
+  if (numberOf(flags.compile.arch) > numberOf(device.info().arch))
+    throw rt::Error("code for " + flags.arch + " can't run on this " +
+                    device.info().arch + " device; drop --arch, or add --emit");
   fuser::Compiler compiler(flags.file, flags.compile);
   return runCommand(compiler.bundle({probeMode(flags.run)}), flags.run,
                     [&](const std::vector<rt::Tensor> &inputs) {
