@@ -101,6 +101,11 @@ std::optional<double> toMicroseconds(const rt::Profile &profile,
   return static_cast<double>(cycles) / profile.calibration.clockMhz;
 }
 
+bool isCalibrated(const rt::Profile &profile, const rt::KernelProfile &kernel) {
+  return profile.calibration.probeCycles != rt::Calibration().probeCycles ||
+         kernel.all.probeCycles != 0U;
+}
+
 std::vector<std::string> notes(const rt::Profile &profile,
                                const rt::KernelProfile &kernel) {
   if (kernel.scopes.empty() || kernel.warps == 0)
@@ -108,6 +113,9 @@ std::vector<std::string> notes(const rt::Profile &profile,
   std::vector<std::string> result = {samplingNote(kernel),
                                      lastWarpNote(profile, kernel),
                                      costNote(profile, kernel)};
+  if (!isCalibrated(profile, kernel))
+    result.emplace_back("Not calibrated: the probes' cost is unknown on this "
+                        "device, so the scopes' cycles include it.");
   if (anyScopeIs(kernel, rt::ScopeStatus::TooShort))
     result.emplace_back("too short: the scope's own time is no more than its "
                         "probes cost, so its shares (~) are rough.");

@@ -191,9 +191,10 @@ TextTable breakdown(const rt::Profile &profile, const rt::KernelProfile &kernel,
   };
   for (const Row &row : rows)
     add(row);
-  add({.name = "(probe cost)",
-       .all = kernel.all.probeCycles,
-       .last = kernel.last.probeCycles});
+  if (isCalibrated(profile, kernel))
+    add({.name = "(probe cost)",
+         .all = kernel.all.probeCycles,
+         .last = kernel.last.probeCycles});
   add({.name = "(other)",
        .all = kernel.all.otherCycles,
        .last = kernel.last.otherCycles});

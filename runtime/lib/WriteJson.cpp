@@ -95,9 +95,11 @@ Json writeScope(const ScopeProfile &scope) {
 Json writeCost(const std::optional<KernelCost> &cost) {
   if (!cost)
     return nullptr;
+  // Whatever can't tell the registers can't tell the spills either.
+  const bool spillsKnown = cost->registers || cost->spillBytes != 0;
   return {{"time_us", orNull(cost->timeUs)},
           {"registers", orNull(cost->registers)},
-          {"spill_bytes", cost->spillBytes},
+          {"spill_bytes", spillsKnown ? Json(cost->spillBytes) : Json()},
           {"shared_bytes", cost->sharedBytes},
           {"blocks_per_sm", cost->blocksPerSm},
           {"warps_per_sm", cost->warpsPerSm}};
@@ -145,6 +147,9 @@ Json writeCalibration(const Calibration &calibration) {
   Json costs;
   for (size_t kind = 0; kind < NumProbeKinds; ++kind)
     costs[std::string(ProbeKindNames[kind])] = calibration.probeCycles[kind];
+  // No probe is free, so zeros mean that the costs are unknown.
+  if (calibration.probeCycles == Calibration().probeCycles)
+    costs = nullptr;
   return {{"clock_mhz", calibration.clockMhz},
           {"clock_measured", calibration.clockMeasured},
           {"probe_cycles", costs}};

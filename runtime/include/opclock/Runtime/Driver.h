@@ -23,11 +23,18 @@
   X(ctxSynchronize, cuCtxSynchronize)                                          \
   X(memGetInfo, cuMemGetInfo_v2)                                               \
   X(memAlloc, cuMemAlloc_v2)                                                   \
+  X(memAllocManaged, cuMemAllocManaged)                                        \
   X(memFree, cuMemFree_v2)                                                     \
+  X(memHostRegister, cuMemHostRegister_v2)                                     \
+  X(memHostUnregister, cuMemHostUnregister)                                    \
+  X(memcpyAsync, cuMemcpyAsync)                                                \
   X(memcpyHtoDAsync, cuMemcpyHtoDAsync_v2)                                     \
   X(memcpyDtoHAsync, cuMemcpyDtoHAsync_v2)                                     \
   X(memcpyDtoDAsync, cuMemcpyDtoDAsync_v2)                                     \
   X(memsetD8Async, cuMemsetD8Async)                                            \
+  X(memsetD16Async, cuMemsetD16Async)                                          \
+  X(memsetD32Async, cuMemsetD32Async)                                          \
+  X(tensorMapEncodeTiled, cuTensorMapEncodeTiled)                              \
   X(moduleLoadDataEx, cuModuleLoadDataEx)                                      \
   X(moduleUnload, cuModuleUnload)                                              \
   X(moduleGetFunction, cuModuleGetFunction)                                    \
@@ -35,10 +42,12 @@
   X(funcSetAttribute, cuFuncSetAttribute)                                      \
   X(maxActiveBlocksPerSm, cuOccupancyMaxActiveBlocksPerMultiprocessor)         \
   X(launchKernel, cuLaunchKernel)                                              \
+  X(launchKernelEx, cuLaunchKernelEx)                                          \
   X(launchCooperativeKernel, cuLaunchCooperativeKernel)                        \
   X(streamCreate, cuStreamCreate)                                              \
   X(streamDestroy, cuStreamDestroy_v2)                                         \
   X(streamSynchronize, cuStreamSynchronize)                                    \
+  X(streamWaitEvent, cuStreamWaitEvent)                                        \
   X(streamBeginCapture, cuStreamBeginCapture_v2)                               \
   X(streamEndCapture, cuStreamEndCapture)                                      \
   X(eventCreate, cuEventCreate)                                                \

@@ -20,6 +20,9 @@ std::vector<std::string> notes(const rt::Profile &profile,
 std::vector<std::string> warnings(const rt::Profile &profile,
                                   const rt::KernelProfile &kernel);
 
+/// Whether the probes' cost is known, and so was taken out of the scopes.
+bool isCalibrated(const rt::Profile &profile, const rt::KernelProfile &kernel);
+
 /// None if the profile has no clock rate.
 std::optional<double> toMicroseconds(const rt::Profile &profile,
                                      uint64_t cycles);

@@ -1,0 +1,216 @@
+// The mgpu entry points for modules, launches, streams and events. Their names
+// and signatures are those that MLIR 22 calls.
+#include "Fail.h"
+#include "Program.h"
+
+#include <bit>
+#include <utility>
+
+using namespace opclock::rt;
+
+namespace {
+
+/// The buffer of this thread's next launch, if that is of a probed kernel.
+thread_local void *nextBuffer = nullptr;
+/// For errors. MLIR looks a kernel up before each launch.
+thread_local std::array<char, 128> latestKernel = {};
+
+CUmodule load(const void *image, std::optional<int> optLevel) {
+  return withDriver([&](const Driver &cuda) {
+    std::array<char, 4096> log = {};
+    std::array options = {CU_JIT_ERROR_LOG_BUFFER,
+                          CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                          CU_JIT_OPTIMIZATION_LEVEL};
+    std::array<void *, 3> values = {
+        log.data(), std::bit_cast<void *>(log.size() - 1),
+        std::bit_cast<void *>(intptr_t{optLevel.value_or(0)})};
+    CUmodule module = nullptr;
+    const CUresult result = cuda.moduleLoadDataEx(
+        &module, image, optLevel ? 3 : 2, options.data(), values.data());
+    if (result == CUDA_SUCCESS)
+      return module;
+    std::string reason = cuda.describe(result);
+    if (reason.find(log.data()) == std::string::npos)
+      reason += fmt::format(": {}", log.data());
+    const DeviceInfo &info = Program::get().device().info();
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
+      reason += "; lower with cubin-format=isa";
+    else if (reason.find("__nv_") != std::string::npos)
+      reason += "; to link libdevice, lower with CUDA_ROOT set to the toolkit";
+    fail("cannot load a gpu.binary on {} ({}): {}", info.name, info.arch,
+         reason);
+  });
+}
+
+void allowSharedMemory(const Driver &cuda, CUfunction function, int bytes) {
+  constexpr auto Limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  int allowed = 0;
+  CUresult result = cuda.funcGetAttribute(&allowed, Limit, function);
+  if (result == CUDA_SUCCESS && (bytes > allowed || bytes < 0))
+    result = cuda.funcSetAttribute(function, Limit, bytes);
+  if (result != CUDA_SUCCESS)
+    cuda.check(result,
+               fmt::format("give kernel {} {} bytes of dynamic shared memory",
+                           quote(latestKernel.data()), bytes));
+}
+
+/// `start(cuda, shape)` makes the driver's call.
+template <typename Start>
+void launch(CUfunction function, const std::array<int64_t, 3> &grid,
+            const std::array<int64_t, 3> &block, int32_t sharedBytes,
+            CUstream stream, Start start) {
+  withDriver([&](const Driver &cuda) {
+    LaunchShape shape = makeLaunchShape(grid, block);
+    shape.dynamicSharedBytes = sharedBytes;
+    if (sharedBytes != 0)
+      allowSharedMemory(cuda, function, sharedBytes);
+    auto checked = [&] {
+      if (const CUresult result = start(cuda, shape); result != CUDA_SUCCESS)
+        cuda.check(
+            result,
+            fmt::format("launch kernel {} with grid {}x{}x{}, block {}x{}x{}",
+                        quote(latestKernel.data()), grid[0], grid[1], grid[2],
+                        block[0], block[1], block[2]));
+      // The simulator has finished already, so its fault needn't wait for an
+      // unrelated call.
+      if (Program::get().device().info().simulated)
+        cuda.check(cuda.streamSynchronize(stream), "run a kernel");
+    };
+    if (void *buffer = std::exchange(nextBuffer, nullptr))
+      Program::get().timerOf(buffer).time(function, shape, stream, checked);
+    else
+      checked();
+  });
+}
+
+} // namespace
+
+OPCLOCK_ENTRY void *opclockLaunchBuffer(const char *manifestJson, int64_t gridX,
+                                        int64_t gridY, int64_t gridZ,
+                                        int64_t blockX, int64_t blockY,
+                                        int64_t blockZ) {
+  return nextBuffer = orExit([&] {
+           return Program::get().collector().launch(
+               manifestJson, makeLaunchShape({gridX, gridY, gridZ},
+                                             {blockX, blockY, blockZ}));
+         });
+}
+
+OPCLOCK_ENTRY void mgpuSetDefaultDevice(int32_t ordinal) {
+  orExit([&] {
+    // Constructors have loaded the modules before the program can call this.
+    if (const int used = Program::get().ordinal(); ordinal != used)
+      fail("the program asks for device {0}, but its modules are on device "
+           "{1}; set OPCLOCK_DEVICE=cuda:{0}",
+           ordinal, used);
+  });
+}
+
+OPCLOCK_ENTRY CUmodule mgpuModuleLoad(void *image, size_t /*size*/) {
+  return load(image, std::nullopt);
+}
+
+OPCLOCK_ENTRY CUmodule mgpuModuleLoadJIT(void *ptx, int32_t optLevel) {
+  return load(ptx, optLevel);
+}
+
+OPCLOCK_ENTRY void mgpuModuleUnload(CUmodule module) {
+  orExit([&] {
+    const Device &device = Program::get().device();
+    const Driver &cuda = device.driver();
+    // A compiled program's destructors run after the driver has shut down.
+    if (cuda.ctxPushCurrent(device.context()) == CUDA_ERROR_DEINITIALIZED)
+      return;
+    cuda.check(cuda.ctxSynchronize(), "finish the device's work");
+    cuda.check(cuda.moduleUnload(module), "unload a gpu.binary");
+    CUcontext popped = nullptr;
+    cuda.ctxPopCurrent(&popped);
+  });
+}
+
+OPCLOCK_ENTRY CUfunction mgpuModuleGetFunction(CUmodule module,
+                                               const char *name) {
+  return withDriver([&](const Driver &cuda) {
+    const size_t length = std::string_view(name).copy(latestKernel.data(),
+                                                      latestKernel.size() - 1);
+    latestKernel[length] = 0;
+    CUfunction function = nullptr;
+    if (const CUresult result = cuda.moduleGetFunction(&function, module, name);
+        result != CUDA_SUCCESS)
+      cuda.check(result, "find kernel " + quote(name));
+    return function;
+  });
+}
+
+OPCLOCK_ENTRY void mgpuLaunchKernel(CUfunction function, intptr_t gridX,
+                                    intptr_t gridY, intptr_t gridZ,
+                                    intptr_t blockX, intptr_t blockY,
+                                    intptr_t blockZ, int32_t sharedBytes,
+                                    CUstream stream, void **arguments,
+                                    void **extra, size_t /*numArguments*/) {
+  launch(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes,
+         stream, [&](const Driver &cuda, const LaunchShape &shape) {
+           const auto &[grid, block, cooperative, shared] = shape;
+           return cuda.launchKernel(function, grid[0], grid[1], grid[2],
+                                    block[0], block[1], block[2], shared,
+                                    stream, arguments, extra);
+         });
+}
+
+OPCLOCK_ENTRY void
+mgpuLaunchClusterKernel(CUfunction function, intptr_t clusterX,
+                        intptr_t clusterY, intptr_t clusterZ, intptr_t gridX,
+                        intptr_t gridY, intptr_t gridZ, intptr_t blockX,
+                        intptr_t blockY, intptr_t blockZ, int32_t sharedBytes,
+                        CUstream stream, void **arguments, void **extra) {
+  launch(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes,
+         stream, [&](const Driver &cuda, const LaunchShape &shape) {
+           CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+           cluster.value.clusterDim = {static_cast<unsigned>(clusterX),
+                                       static_cast<unsigned>(clusterY),
+                                       static_cast<unsigned>(clusterZ)};
+           const auto &[grid, block, cooperative, shared] = shape;
+           const CUlaunchConfig config = {grid[0],  grid[1],  grid[2], block[0],
+                                          block[1], block[2], shared,  stream,
+                                          &cluster, 1};
+           return cuda.launchKernelEx(&config, function, arguments, extra);
+         });
+}
+
+OPCLOCK_ENTRY CUstream mgpuStreamCreate() {
+  CUstream stream = nullptr;
+  callDriver("create a stream", &Driver::streamCreate, &stream,
+             CU_STREAM_NON_BLOCKING);
+  return stream;
+}
+
+OPCLOCK_ENTRY void mgpuStreamDestroy(CUstream stream) {
+  callDriver("destroy a stream", &Driver::streamDestroy, stream);
+}
+
+OPCLOCK_ENTRY void mgpuStreamSynchronize(CUstream stream) {
+  callDriver("finish a stream's work", &Driver::streamSynchronize, stream);
+}
+
+OPCLOCK_ENTRY void mgpuStreamWaitEvent(CUstream stream, CUevent event) {
+  callDriver("make a stream wait", &Driver::streamWaitEvent, stream, event, 0U);
+}
+
+OPCLOCK_ENTRY CUevent mgpuEventCreate() {
+  CUevent event = nullptr;
+  callDriver("create an event", &Driver::eventCreate, &event,
+             CU_EVENT_DISABLE_TIMING);
+  return event;
+}
+
+OPCLOCK_ENTRY void mgpuEventDestroy(CUevent event) {
+  callDriver("destroy an event", &Driver::eventDestroy, event);
+}
+
+OPCLOCK_ENTRY void mgpuEventSynchronize(CUevent event) {
+  callDriver("wait for an event", &Driver::eventSynchronize, event);
+}
+
+OPCLOCK_ENTRY void mgpuEventRecord(CUevent event, CUstream stream) {
+  callDriver("record an event", &Driver::eventRecord, event, stream);
+}

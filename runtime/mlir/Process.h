@@ -1,0 +1,33 @@
+// What the entry points do to the process that they are loaded into. Generated
+// code passes no handle and checks no status, so they must.
+#ifndef OPCLOCK_RUNTIME_MLIR_PROCESS_H
+#define OPCLOCK_RUNTIME_MLIR_PROCESS_H
+
+#include "opclock/Runtime/Profile.h"
+
+#include <functional>
+
+#define OPCLOCK_ENTRY extern "C" [[gnu::visibility("default")]]
+
+namespace opclock::rt {
+
+/// Prints the error, and ends the process with status 1 and no profile.
+[[noreturn]] void exitWithError(const char *message);
+
+/// No exception may reach generated code.
+template <typename Body>
+auto orExit(Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::exception &error) {
+    exitWithError(error.what());
+  }
+}
+
+/// At exit, prints the table to stderr and writes OPCLOCK_PROFILE. Call this
+/// once the driver has started, so that the report precedes its shutdown.
+void reportAtExit(std::function<Profile()> collect);
+
+} // namespace opclock::rt
+
+#endif

@@ -1,0 +1,35 @@
+#include "Program.h"
+
+#include <cstdio>
+
+namespace opclock::rt {
+
+Program &Program::get() {
+  static auto *const Instance = new Program;
+  return *Instance;
+}
+
+Program::Program() {
+  if (gpu->info().simulated && !gpu->note().empty())
+    std::fprintf(stderr, "opclock: %s\n", gpu->note().c_str());
+  reportAtExit([this] { return collect(); });
+}
+
+LaunchTimer &Program::timerOf(void *buffer) {
+  const std::scoped_lock lock(mutex);
+  return timers.try_emplace(buffer, *gpu).first->second;
+}
+
+Profile Program::collect() {
+  // A fault in work that nobody waited for must still fail the process.
+  gpu->synchronize();
+  return buffers.collect([&](void *buffer) -> std::optional<KernelCost> {
+    const std::scoped_lock lock(mutex);
+    const auto timer = timers.find(buffer);
+    if (timer == timers.end())
+      return std::nullopt;
+    return timer->second.cost();
+  });
+}
+
+} // namespace opclock::rt

@@ -1,0 +1,56 @@
+#ifndef OPCLOCK_RUNTIME_MLIR_PROGRAM_H
+#define OPCLOCK_RUNTIME_MLIR_PROGRAM_H
+
+#include "Collector.h"
+#include "LaunchTimer.h"
+#include "Process.h"
+#include "opclock/Runtime/Driver.h"
+
+#include <map>
+
+namespace opclock::rt {
+
+/// The state behind the mgpu entry points.
+class Program {
+public:
+  /// The process's, made on first use. It is never destroyed, as modules are
+  /// unloaded by destructors that run after this library's.
+  static Program &get();
+
+  int ordinal() const { return choice.ordinal; }
+  const Device &device() const { return *gpu; }
+  Collector &collector() { return buffers; }
+  LaunchTimer &timerOf(void *buffer);
+
+private:
+  Program();
+  Profile collect();
+
+  DeviceChoice choice = deviceChoiceFromEnvironment();
+  std::shared_ptr<const Device> gpu = std::make_shared<Device>(choice);
+  Collector buffers{makeCudaBackend(gpu)};
+  std::mutex mutex;
+  std::map<void *, LaunchTimer> timers;
+};
+
+/// Runs `body(const Driver &)` on the program's context.
+template <typename Body>
+auto withDriver(Body body) noexcept {
+  return orExit([&] {
+    const Device &device = Program::get().device();
+    const ContextGuard guard(device);
+    return body(device.driver());
+  });
+}
+
+/// Makes one driver call. `action` completes "cannot ..." if it fails.
+template <typename Function, typename... Args>
+void callDriver(const char *action, Function Driver::*function, Args... args) {
+  withDriver([&](const Driver &cuda) {
+    cuda.check((cuda.*function)(args...), action);
+  });
+}
+
+} // namespace opclock::rt
+
+#endif
