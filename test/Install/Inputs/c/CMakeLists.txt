@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES C)
+find_package(opclock REQUIRED COMPONENTS runtime ${MORE})
+if(TARGET MLIR)
+  message(FATAL_ERROR "the runtime should not look for MLIR")
+endif()
+add_executable(user user.c)
+target_link_libraries(user PRIVATE opclock::runtime)
