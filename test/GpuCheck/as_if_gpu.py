@@ -21,13 +21,21 @@ esac
 echo "========= ERROR SUMMARY: 0 errors"
 """)
 script.chmod(0o755)
+# Its profile has a scope that lost a hit.
+example = pack / "bin" / "cudart-example"
+example.write_text("""#!/bin/sh
+echo '{"kernels": [{"scopes": [{"name": "load", "hits": 312510},
+                               {"name": "fma", "hits": 312509}]}]}' > "$OPCLOCK_PROFILE"
+""")
+example.chmod(0o755)
 os.environ["PATH"] = f"{script.parent}{os.pathsep}{os.environ['PATH']}"
 
 with open(os.devnull, "w") as nowhere:
     check = Check("sim", Report(nowhere))
     check.simulated = False
-    check.contents |= {"small": ["sum"], "sampled": []}
+    check.contents |= {"small": ["sum"], "sampled": [], "no_cudart_example": ""}
     check.results()
+    check.cudart_example()
     check.sanitize()
     check.modelled_shares()
     check.deadline = 0

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,8 @@ BUDGET_SECONDS = 470
 STEP_SECONDS = 120
 # The most that probes should add to a kernel's time: in every block, and sampled.
 GOALS = (0.02, 0.005)
+# examples/cuda/cudart.cu: its launches, times the warps that cover its elements.
+CUDART_HITS = 10 * math.ceil(1_000_003 / 32)
 ELEMENT_BYTES = {"i1": 1, "i32": 4, "f32": 4, "i64": 8, "f64": 8}
 
 
@@ -272,6 +275,29 @@ class Check:
         self.report.line()
         self.report.table([list(row) for row in zip(*columns, strict=True)])
 
+    def cudart_example(self) -> None:
+        self.report.heading("The CUDA header and the C API, under cudart")
+        name = "cudart example"
+        why_not = "it needs a real GPU" if self.simulated else self.contents["no_cudart_example"]
+        if why_not:
+            self.report.verdict(Verdict.SKIPPED, name, why_not)
+            return
+        with self.step(name), tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "profile.json")
+            program = str(PACK / "bin" / "cudart-example")
+            done = self.execute(["env", f"OPCLOCK_PROFILE={path}", program])
+            if done.returncode != 0:
+                raise StepError(done.stderr.strip() or f"it ended with {done.returncode}")
+            self.report.line(done.stdout)
+            self.report.check(
+                name,
+                [
+                    f"{scope['name']}: expected {CUDART_HITS} hits, got {scope['hits']}"
+                    for scope in json.loads(path.read_text())["kernels"][0]["scopes"]
+                    if scope["hits"] != CUDART_HITS
+                ],
+            )
+
     def run(self) -> None:
         info = self.info
         self.report.line(
@@ -291,6 +317,7 @@ class Check:
         self.bandwidth()
         self.probe_methods()
         self.latencies()
+        self.cudart_example()
         self.sanitize()
         self.modelled_shares()
         self.report.line(f"\nChecks: {self.report.summary()}. Cycles and times are {self.how}.")

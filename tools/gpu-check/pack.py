@@ -117,6 +117,27 @@ def add_probe_methods(options: Options, pack: Path) -> None:
     (pack / "methods" / "machine-code.md").write_text(table)
 
 
+def add_cudart_example(options: Options, pack: Path) -> str:
+    """Builds it with the nvcc beside the build's ptxas. Returns why it can't, or nothing."""
+    cache = (options.build / "CMakeCache.txt").read_text(errors="replace")
+    ptxas = re.search(r"^OPCLOCK_PTXAS:\w+=(.*)", cache, re.MULTILINE)
+    nvcc = ptxas and shutil.which("nvcc", path=Path(ptxas[1]).parent)
+    if not nvcc:
+        return "the machine that made the pack has no nvcc"
+    libraries = options.build / "lib"
+    for library in libraries.glob("libopclock.so.*"):
+        if library.is_symlink():
+            shutil.copy(library, pack / "lib")
+    flags = [f"-arch={options.arch}", "-DOPCLOCK_ENABLE=1", "-Iruntime/include", f"-L{libraries}"]
+    flags += ["examples/cuda/cudart.cu", "-lopclock", "-o", str(pack / "bin/cudart-example")]
+    try:
+        output(nvcc, *flags)
+    except PackError as error:
+        # nvcc refuses many host compilers, and the other checks don't need it.
+        return f"nvcc failed: {error}"
+    return ""
+
+
 def fill(options: Options, pack: Path) -> None:
     build = options.build
     for folder in ("bin", "lib", "bundles", "python"):
@@ -128,6 +149,7 @@ def fill(options: Options, pack: Path) -> None:
         "arch": options.arch,
         "latencies": {name: latency(name.encode()) for name in LATENCIES.split()},
         **compile_bundles(options, pack),
+        "no_cudart_example": add_cudart_example(options, pack),
     }
     add_probe_methods(options, pack)
     (pack / "contents.json").write_text(json.dumps(contents, indent=2) + "\n")
