@@ -32,10 +32,12 @@ Compiled compile(const std::string &source, bool enabled,
     getText(program, text.data());
     return text;
   };
-  Compiled result = {get(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str(),
-                     get(nvrtcGetPTXSize, nvrtcGetPTX).c_str(),
+  Compiled result = {get(nvrtcGetProgramLogSize, nvrtcGetProgramLog),
+                     get(nvrtcGetPTXSize, nvrtcGetPTX),
                      get(nvrtcGetCUBINSize, nvrtcGetCUBIN)};
   nvrtcDestroyProgram(&program);
+  std::erase(result.log, '\0');
+  std::erase(result.ptx, '\0');
   return result;
 }
 
