@@ -1,6 +1,7 @@
 // Loads, stores and atomics: checks each lane's address, moves the data, and
 // asks the caches how long that takes.
 #include "Combine.h"
+#include "Lanes.h"
 #include "Launch.h"
 
 #include <cmath>
@@ -11,6 +12,7 @@ namespace opclock::sim {
 /// Where one warp's access goes.
 struct Launch::Footprint {
   std::array<std::byte *, WarpSize> pointers;
+  std::array<uint8_t, WarpSize> used;
   std::array<LineAccess, WarpSize> lines;
   unsigned numLines = 0;
   uint32_t sharedLanes = 0, localLanes = 0;
@@ -64,11 +66,20 @@ static Space resolveGeneric(uint64_t &address) {
                                  : Space::Param;
 }
 
+unsigned Launch::usedBytes(const Warp &warp, const Instruction &in,
+                           unsigned lane) const {
+  const unsigned size = in.type.bytes * in.count;
+  return in.zeroFills ? std::min(size, lanesOf(warp, in.operands[1])[lane])
+                      : size - in.unusedBytes;
+}
+
 void Launch::locate(Warp &warp, const Instruction &in, uint32_t lanes,
                     Footprint &footprint) {
   const unsigned size = in.type.bytes * in.count;
-  const unsigned used = size - in.unusedBytes;
   forEachLane(lanes, [&](unsigned lane) {
+    const unsigned used = footprint.used[lane] = usedBytes(warp, in, lane);
+    if (used == 0)
+      return;
     uint64_t address = laneOf(warp, in.operands[0], lane) + in.offset;
     if (!in.operands[0].wide)
       address = static_cast<uint32_t>(address);
@@ -115,8 +126,10 @@ std::byte *Launch::peek(Warp &warp, const Instruction &call, unsigned lane,
 }
 
 template <typename T>
-static T addFloats(T a, T b, bool inGlobalMemory) {
-  if constexpr (sizeof(T) == 8) {
+static T addFloats(Type type, T a, T b, bool inGlobalMemory) {
+  if constexpr (sizeof(T) == 2) {
+    return addHalves(type, a, b);
+  } else if constexpr (sizeof(T) == 8) {
     return std::bit_cast<T>(std::bit_cast<double>(a) +
                             std::bit_cast<double>(b));
   } else {
@@ -141,7 +154,6 @@ void Launch::transfer(Warp &warp, const Instruction &in, uint32_t lanes,
   const auto extend = [&](T value) {
     return isSigned ? Word(std::make_signed_t<T>(value)) : Word(value);
   };
-  const int used = (in.type.bytes * in.count) - in.unusedBytes;
   bool changed = false;
   for (unsigned element = 0; element < in.count; ++element) {
     const auto get = [&](unsigned lane) {
@@ -157,10 +169,12 @@ void Launch::transfer(Warp &warp, const Instruction &in, uint32_t lanes,
     };
     Word *results = warp.lanesOf<Word>(in.results[element]);
     const Word *values = lanesOf<Word>(warp, in.operands[1 + element]);
-    if (const int left = used - static_cast<int>(element * sizeof(T));
-        left < int{sizeof(T)}) {
+    if (in.unusedBytes != 0 || in.zeroFills) {
       forEachLane(lanes, [&](unsigned lane) {
-        auto value = static_cast<T>(Poison);
+        const int left = std::min<int>(
+            footprint.used[lane] - static_cast<int>(element * sizeof(T)),
+            sizeof(T));
+        auto value = static_cast<T>(in.zeroFills ? 0 : Poison);
         if (left > 0)
           std::memcpy(&value, footprint.pointers[lane] + (element * sizeof(T)),
                       left);
@@ -175,7 +189,7 @@ void Launch::transfer(Warp &warp, const Instruction &in, uint32_t lanes,
       forEachLane(lanes, [&](unsigned lane) {
         const T old = get(lane);
         set(lane, in.type.isFloat()
-                      ? addFloats<T>(old, values[lane],
+                      ? addFloats<T>(in.type, old, values[lane],
                                      !(footprint.sharedLanes >> lane & 1))
                       : combine<T>(in.mode, isSigned, old, values[lane],
                                    laneOf(warp, in.operands[2], lane)));

@@ -25,6 +25,11 @@ public:
   Value temporary(Type type);
   /// The condition code that add.cc and its kin use.
   Value carry();
+  /// Is ready when asynchronous copies are done: at `age` 0 all so far, at 1
+  /// those up to the latest commit, and so on.
+  Value copiesDone(size_t age);
+  static constexpr size_t CopyGroups = 8;
+  bool isPredicate(const ptx::Operand &operand);
   Value read(const ptx::Operand &operand, Type type);
   void write(const ptx::Operand &operand, Type type, Value value);
   void copy(Value to, Value from);
@@ -105,7 +110,7 @@ private:
   std::vector<Scope> scopes;
   std::vector<Frame> frames;
   std::vector<uint32_t> labels;
-  std::vector<bool> isTemporary;
+  std::vector<bool> isTemporary, isPredicateRegister;
   std::map<std::pair<uint64_t, bool>, Value> constants;
   std::map<const ptx::Variable *, Symbol> sharedVariables;
   /// Constants that hold an offset from the start of dynamic shared memory.
@@ -114,6 +119,7 @@ private:
   uint64_t localTop = 0;
   size_t statements = 0;
   Value carryFlag;
+  std::array<Value, 1 + CopyGroups> copyGroups;
 
   // The statement being built.
   unsigned line = 0;

@@ -16,6 +16,7 @@ set(cold_sources
   Builder.cpp
   DecodeArithmetic.cpp
   DecodeControl.cpp
+  DecodeHalves.cpp
   DecodeMemory.cpp
   Decoder.cpp
   Device.cpp

@@ -6,6 +6,8 @@
 namespace opclock::sim {
 
 void Decoder::decodeArithmetic() {
+  if (const std::optional<Halves> halves = takeHalves())
+    return decodeHalves(*halves);
   if (name == "mov")
     return decodeMove();
   if (name == "cvt")
@@ -173,12 +175,15 @@ void Decoder::decodeMultiply(Type type) {
     builder.write(operands[0], productType, product);
 }
 
+std::string_view Decoder::takeRelation() {
+  return takeAny({"eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs",
+                  "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan"});
+}
+
 void Decoder::decodeCompare() {
   const Type resultType = name == "set" ? takeType() : Predicate;
   const Type type = takeType();
-  const std::string_view relation =
-      takeAny({"eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs",
-               "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan"});
+  const std::string_view relation = takeRelation();
   const std::string_view combiner = takeAny({"and", "or", "xor"});
   expectOperands(combiner.empty() ? 3 : 4);
   const bool flush = take("ftz");
@@ -278,6 +283,16 @@ void Decoder::decodeConvert() {
                                                                 : device.alu;
 
   Value value = adjust(flush && from == F32, "ftz", from, read(1, from));
+  // A 16-bit float converts to and from wider floats alone.
+  const auto isHalf = [](Type type) {
+    return type.isFloat() && type.bytes == 2;
+  };
+  if ((isHalf(from) && (isHalf(to) || !to.isFloat())) ||
+      (isHalf(to) && !from.isFloat())) {
+    const Type wide = isHalf(from) ? F32 : F64;
+    value = convert(wide, from, value);
+    from = wide;
+  }
   value = adjust(!toWhole.empty(), toWhole, from, value);
   if (saturate && !to.isFloat() && !from.isFloat()) {
     value = clampInteger(value, from, to);

@@ -117,7 +117,8 @@ void Decoder::decodeAtomic() {
   Instruction atomic = beginAccess(Opcode::Atomic, ordering, address);
   if (atomic.count != 1 || atomic.mode == Mode::Parameter ||
       items(0).size() != 1 ||
-      (atomic.type.isFloat() && (mode != Mode::Add || atomic.type.bytes < 4)))
+      (atomic.type.isFloat() &&
+       (mode != Mode::Add || take("noftz") != (atomic.type.bytes == 2))))
     builder.unknownInstruction();
   atomic.mode = mode;
   for (size_t i = 1; i <= values; ++i)
@@ -125,6 +126,71 @@ void Decoder::decodeAtomic() {
   endAccess(name == "atom" ? emitWithResults(atomic, atomic.type, atomic.type)
                            : builder.emit(atomic),
             ordering);
+}
+
+/// The data moves at once, and a register that the copy writes carries its time
+/// to the wait.
+void Decoder::decodeAsyncCopy() {
+  if (!take("async"))
+    builder.unknownInstruction();
+  if (operands.size() < 2)
+    return decodeAsyncGroup();
+  const bool hinted = take("L2::cache_hint");
+  takeAny({"L2::64B", "L2::128B", "L2::256B"});
+  const std::string_view caching = takeAny({"ca", "cg"});
+  if (caching.empty() || takeAny({"shared", "shared::cta"}).empty() ||
+      !take("global"))
+    builder.unknownInstruction();
+  expectOperands(3 + hinted, 4 + hinted);
+  const uint64_t bytes = operands[2].value;
+  if (bytes != 4 && bytes != 8 && bytes != 16)
+    builder.reject("an asynchronous copy takes 4, 8 or 16 bytes");
+
+  const auto words = static_cast<uint8_t>(bytes / 4);
+  Instruction load{.opcode = Opcode::Load,
+                   .mode = caching == "cg" ? Mode::SkipL1 : Mode::None,
+                   .space = Space::Global,
+                   .type = U32,
+                   .count = words,
+                   .numResults = words,
+                   .cost = {0, 1}};
+  Instruction store{.opcode = Opcode::Store,
+                    .mode = Mode::Parameter,
+                    .space = Space::Shared,
+                    .type = U32,
+                    .count = words};
+  builder.setAddress(load, operands[1]);
+  builder.setAddress(store, operands[0]);
+  if (operands.size() == 4U + hinted) {
+    if (builder.isPredicate(operands[3]))
+      builder.unknownInstruction();
+    load.zeroFills = true;
+    load.operands[1] = read(3, U32);
+  }
+  for (unsigned i = 0; i < words; ++i)
+    store.operands[1 + i] = load.results[i] = builder.temporary(U32);
+  builder.emit(load);
+  builder.emit(store);
+  builder.copy(builder.copiesDone(0),
+               integer("or", U32, {builder.copiesDone(0), load.results[0]}));
+}
+
+void Decoder::decodeAsyncGroup() {
+  if (take("commit_group")) {
+    expectOperands(0);
+    for (size_t age = Builder::CopyGroups; age > 0; --age)
+      builder.copy(builder.copiesDone(age),
+                   integer("mov", U32, {builder.copiesDone(age - 1)}));
+    return;
+  }
+  const bool all = take("wait_all");
+  if (!all && !take("wait_group"))
+    builder.unknownInstruction();
+  expectOperands(all ? 0 : 1);
+  const size_t age =
+      all ? 0
+          : 1 + std::min<uint64_t>(operands[0].value, Builder::CopyGroups - 1);
+  builder.emit({.cost = {0, 1}, .operands = {builder.copiesDone(age)}});
 }
 
 void Decoder::decodeFence() {

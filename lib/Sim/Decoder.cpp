@@ -28,6 +28,8 @@ void Decoder::decode() {
     decodeStore();
   else if (is({"atom", "red"}))
     decodeAtomic();
+  else if (name == "cp")
+    decodeAsyncCopy();
   else if (is({"fence", "membar"}))
     decodeFence();
   else if (is({"cvta", "isspacep"}))

@@ -45,6 +45,7 @@ private:
   void decodeMultiply(Type type);
   void finishAddition(std::string_view operation, Type type, Value a, Value b,
                       bool carryIn);
+  std::string_view takeRelation();
   void decodeCompare();
   void decodeMove();
   void decodeConvert();
@@ -54,6 +55,15 @@ private:
   Value adjust(bool wanted, std::string_view step, Type type, Value value);
   Mode takeRounding();
   Cost aluCost(Type type) const;
+
+  // DecodeHalves.cpp
+  struct Halves {
+    Type type;
+    unsigned count;
+  };
+  std::optional<Halves> takeHalves();
+  void decodeHalves(Halves halves);
+  Value convert(Type to, Type from, Value value);
 
   // DecodeMemory.cpp
   struct Ordering {
@@ -66,6 +76,8 @@ private:
   void decodeLoad();
   void decodeStore();
   void decodeAtomic();
+  void decodeAsyncCopy();
+  void decodeAsyncGroup();
   void decodeFence();
   void decodeAddressSpace();
 

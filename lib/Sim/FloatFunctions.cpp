@@ -28,6 +28,16 @@ template <typename T, bool Max>
   return canonical(a == b ? tie : other);
 }
 
+/// a * b + c for widened 16-bit floats. An inexact sum is made odd, so that
+/// narrowing it never takes it for a tie.
+double fmaToOdd(double a, double b, double c) {
+  const double product = a * b, sum = product + c, part = sum - product;
+  const double error = (product - (sum - part)) + (c - part);
+  if (!std::isfinite(sum) || error == 0 || (std::bit_cast<uint64_t>(sum) & 1))
+    return sum;
+  return std::nextafter(sum, std::copysign(HUGE_VAL, error));
+}
+
 template <typename T>
 LaneFunction arithmetic(Name name) {
   if (name == "add")
@@ -246,9 +256,18 @@ LaneFunction toFloat(Type from, bool nearest) {
 } // namespace
 
 LaneFunction floatFunction(std::string_view name, Type type) {
+  if (name == "fma.odd" && type == F64)
+    return lanewise(
+        [](double a, double b, double c) { return fmaToOdd(a, b, c); });
   if (type == F32)
     return anyFunction<float>(name);
   return type == F64 ? anyFunction<double>(name) : nullptr;
+}
+
+uint16_t addHalves(Type type, uint16_t a, uint16_t b) {
+  return type.kind == Type::BFloat
+             ? Half<7>::narrow(Half<7>::widen(a) + Half<7>::widen(b))
+             : Half<10>::narrow(Half<10>::widen(a) + Half<10>::widen(b));
 }
 
 LaneFunction conversion(Type to, Type from, bool nearest) {

@@ -91,7 +91,8 @@ enum class Mode : uint8_t {
   // Fences.
   Block,
   Acquire,
-  // Loads and stores. A parameter's time is its instruction's cost.
+  // Loads and stores. A parameter's time is its instruction's cost, as is that
+  // of an asynchronous copy's store.
   SkipL1,
   Parameter,
   // Traps.
@@ -131,6 +132,8 @@ struct Instruction {
   uint8_t count = 1;
   /// Bytes at the end of a load that it doesn't use, and that need not exist.
   uint8_t unusedBytes = 0;
+  /// A load reads as many bytes as its second operand says; the rest are zero.
+  bool zeroFills = false;
   uint8_t numResults = 0;
   /// Bit i is set when result i's row holds nothing still needed in any lane.
   uint8_t freshResults = 0;

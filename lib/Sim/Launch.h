@@ -82,6 +82,8 @@ private:
   // Access.cpp: memory. Returns when the results are ready.
   uint64_t access(Warp &warp, const Instruction &in, uint32_t lanes,
                   uint64_t time);
+  unsigned usedBytes(const Warp &warp, const Instruction &in,
+                     unsigned lane) const;
   void locate(Warp &warp, const Instruction &in, uint32_t lanes,
               Footprint &footprint);
   [[noreturn]] void badAccess(const Warp &warp, const Instruction &in,

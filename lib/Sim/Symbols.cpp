@@ -31,6 +31,7 @@ Value Builder::constant(uint64_t bits, Type type) {
 
 Value Builder::newRegister(Type type, bool temporary) {
   isTemporary.push_back(temporary);
+  isPredicateRegister.push_back(type == Predicate);
   return {static_cast<uint32_t>(isTemporary.size() - 1), type.isWide(), 1};
 }
 
@@ -40,6 +41,18 @@ Value Builder::carry() {
   if (!carryFlag.isRegister)
     carryFlag = newRegister(Predicate, false);
   return carryFlag;
+}
+
+Value Builder::copiesDone(size_t age) {
+  if (!copyGroups[age].isRegister)
+    copyGroups[age] = newRegister(U32, false);
+  return copyGroups[age];
+}
+
+bool Builder::isPredicate(const ptx::Operand &operand) {
+  const std::optional<Symbol> symbol = find(operand.name);
+  return symbol && symbol->value.isRegister &&
+         isPredicateRegister[symbol->value.index];
 }
 
 void Builder::declareParameters(const ptx::Function &function) {

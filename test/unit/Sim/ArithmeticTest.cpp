@@ -209,6 +209,22 @@ TEST_F(Arithmetic, InstructionsGiveTheManualsAnswers) {
       {"cvt.rm.f64.u64 %d0, 0;", 0},
       {"cvt.rp.f32.f64 %r0, 0d3ff0000000000001;", 0x3f800001},
       {"cvt.sat.f32.f32 %r0, 0f7fffffff;", 0},
+      // (1, 2048) + (1, 1): the upper sum is a tie, and goes to even.
+      {"add.rn.f16x2 %r0, 0x68003c00, 0x3c003c00;", 0x68004000},
+      {"cvt.rn.bf16x2.f32 %r0, 1.0, -2.0;", 0x3f80c000},
+      {"max.s16x2 %r0, 0xffff0002, 0x00018000;", 0x00010002},
+      {"add.s16x2 %r0, 0x0001ffff, 0x0001ffff;", 0x0002fffe},
+      // 1.5 * 1.0078125 is a tie, which an addend of -2^-100 must break.
+      {"fma.rn.bf16 %h1, 0x3fc0, 0x3f81, 0x8d80; cvt.u32.u16 %r0, %h1;",
+       0x3fc1},
+      {"setp.lt.f16x2 %p1|%p2, 0x3c004000, 0x40003c00; selp.u32 %r1, 1, 0, %p1;"
+       "selp.u32 %r0, 2, %r1, %p2;",
+       2},
+      {"cvt.rn.f16.s32 %h1, -7; cvt.rzi.s32.f16 %r0, %h1;", 0xfffffff9},
+      {"cvt.rpi.f16.f16 %h1, 0x3e00; cvt.u32.u16 %r0, %h1;", 0x4000},
+      {"st.u32 [%out], 0x3c00; red.add.noftz.f16 [%out], 0x4000; ld.u32 %r0, "
+       "[%out];",
+       0x4200},
       {"cvt.rn.f16.f32 %h1, 65520.0; cvt.u32.u16 %r0, %h1;", 0x7c00},
       {"cvt.rn.f16.f32 %h1, 0f33800000; cvt.f32.f16 %r0, %h1;", 0x33800000},
       {"cvt.rn.bf16.f32 %h1, 0fbf818000; cvt.f32.bf16 %r0, %h1;", 0xbf820000},

@@ -53,6 +53,19 @@ TEST_F(Timing, ADependentChainTakesItsLatencyPerLink) {
       latency("atomic"), 1);
 }
 
+TEST_F(Timing, AnAsynchronousCopyTakesItsTimeAtTheWait) {
+  const auto step = [](const std::string &wait) {
+    return cyclesPerStep(
+        ".shared .align 16 .b8 s[16];",
+        "cp.async.cg.shared.global [s], [%out+16], 16; cp.async.commit_group;" +
+            wait);
+  };
+  EXPECT_LT(step(""), 5);
+  EXPECT_NEAR(step("cp.async.wait_group 0;"), latency("l2"), 5);
+  EXPECT_NEAR(step("cp.async.wait_all;"), latency("l2"), 5);
+  EXPECT_NEAR(step("cp.async.wait_group 1;"), latency("l2") / 2.0, 5);
+}
+
 TEST_F(Timing, MovesAreFreeButCarryTheWait) {
   EXPECT_EQ(cyclesPerStep("", "mov.b32 %r1, 5; mov.b64 %d1, {%r0, %r1};"
                               "mov.b64 {%r2, %r3}, %d1; add.u32 %r0, %r2, 1;"),
