@@ -3,6 +3,8 @@ if(NOT OPCLOCK_BUILD_COMPILER)
   return()
 endif()
 
+add_subdirectory(Fuser/Property)
+
 # scripts/setup puts lit and NumPy there.
 set(venv "${PROJECT_SOURCE_DIR}/.deps/venv/bin")
 find_program(OPCLOCK_PYTHON python3 HINTS "${venv}")

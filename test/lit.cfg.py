@@ -34,3 +34,6 @@ plugin = shlex.quote(os.path.join(config.build_root, "lib", "libOpclockPlugin.so
 config.substitutions.append(
     ("%opclock_opt", f"mlir-opt --load-dialect-plugin={plugin} --load-pass-plugin={plugin}")
 )
+
+# lit leaves %s, %S and %t unquoted, which breaks in a path with a space.
+config.substitutions.append((r'(?<!")%([sSt])\b', r'"%\1"'))

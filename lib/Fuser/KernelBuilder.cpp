@@ -74,6 +74,11 @@ bool isIdempotent(const Reduction &reduction) {
   return true;
 }
 
+std::string namesOf(ArrayRef<const Reduction *> reductions) {
+  return joinNames(llvm::map_to_vector(
+      reductions, [](const Reduction *r) { return nameOf(*r); }));
+}
+
 class KernelBuilder {
 public:
   KernelBuilder(gpu::GPUFuncOp kernel, const Segment &segment,
@@ -276,13 +281,16 @@ private:
     build(missing(roots));
     for (const Store *store : stores)
       buildStore(*store, *tile, [] { return nullptr; });
-    for (auto [reduction, sum] : llvm::zip(reductions, sums))
-      mark(nameOf(*reduction) + " in thread", "compute",
-           reduction->result->source, [&] {
+    if (reductions.empty())
+      return sums;
+    // Siblings share a scope, as ptxas interleaves their independent chains.
+    mark(namesOf(reductions) + " in thread", "compute",
+         reductions.front()->result->source, [&] {
+           for (auto [reduction, sum] : llvm::zip(reductions, sums))
              sum = reduction->kind ? accumulate(*reduction, *reduction->kind,
                                                 sum ? sum : startOf(*reduction))
                                    : valueOn(*tile, reduction->step);
-           });
+         });
     return sums;
   }
 
@@ -353,18 +361,16 @@ private:
                            Values sums) {
     if (schedule.columnThreads > 1 || schedule.split > 1) {
       SmallVector<StringRef> kinds;
-      SmallVector<std::string> names;
       Values scalars;
       for (auto [reduction, sum] : llvm::zip(reductions, sums)) {
         scalars.append(rows->unpack(sum));
         kinds.resize(scalars.size(),
                      vector::stringifyCombiningKind(
                          reduction->kind.value_or(CombiningKind::ADD)));
-        names.push_back(nameOf(*reduction));
       }
-      Values results =
-          buildCollective(b.getStrArrayAttr(kinds), scalars, joinNames(names),
-                          reductions.front()->result->source);
+      Values results = buildCollective(b.getStrArrayAttr(kinds), scalars,
+                                       namesOf(reductions),
+                                       reductions.front()->result->source);
       for (auto [i, sum] : llvm::enumerate(sums))
         sum =
             rows->pack(ArrayRef(results).slice(i * rows->size(), rows->size()));

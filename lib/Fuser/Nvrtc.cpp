@@ -73,8 +73,10 @@ static int spillBytes(llvm::StringRef log) {
 static rt::KernelImage compileOne(std::string source, const std::string &name,
                                   const std::string &arch) {
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, source.c_str(), (name + ".cu").c_str(), 0,
-                           nullptr, nullptr));
+  // A relative name would put the current folder into the line table.
+  std::string path = "/opclock/" + name + ".cu";
+  check(nvrtcCreateProgram(&program, source.c_str(), path.c_str(), 0, nullptr,
+                           nullptr));
   llvm::scope_exit destroy([&] { nvrtcDestroyProgram(&program); });
   std::string target = "--gpu-architecture=" + arch;
   std::vector<const char *> options = {target.c_str(),

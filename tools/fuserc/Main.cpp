@@ -29,6 +29,14 @@ struct Flags {
   RunFlags run;
 };
 
+/// The 90 of "sm_90"; 0 for what is no architecture.
+int numberOf(const std::string &arch) {
+  int number = 0;
+  if (arch.starts_with("sm_"))
+    std::from_chars(arch.data() + 3, arch.data() + arch.size(), number);
+  return number;
+}
+
 void addOptions(CLI::App &app, Flags &flags) {
   app.add_option("FILE", flags.file,
                  "Linalg on tensors, or the output of --emit=kir")
@@ -49,7 +57,13 @@ void addOptions(CLI::App &app, Flags &flags) {
   app.add_option("--arch", flags.arch,
                  "The architecture to compile for (default: the device's; "
                  "sm_90 with --emit)")
-      ->type_name("sm_N");
+      ->type_name("sm_N")
+      ->check([](const std::string &arch) {
+        return numberOf(arch) > 0
+                   ? ""
+                   : "expected an architecture such as sm_90, but got '" +
+                         arch + "'";
+      });
   CLI::Option *emit =
       app.add_option("--emit", flags.emit,
                      "Write this and stop, rather than run")
@@ -69,14 +83,6 @@ void addOptions(CLI::App &app, Flags &flags) {
   emit->excludes("--output-dir")->excludes("--profile-out");
   app.footer(
       "Example:\n  fuserc examples/softmax.mlir --kernel-profile --verify");
-}
-
-/// The 90 of "sm_90"; 0 for what is no architecture.
-int numberOf(const std::string &arch) {
-  int number = 0;
-  if (arch.starts_with("sm_"))
-    std::from_chars(arch.data() + 3, arch.data() + arch.size(), number);
-  return number;
 }
 
 std::string emitBundle(fuser::Compiler &compiler, const Flags &flags) {

@@ -48,12 +48,19 @@ public:
     timed = isa<ScopeOp>(op->getParentOp());
     inLoop = op->getParentOfType<LoopLikeOpInterface>() ||
              op->getBlock()->isReachable(op->getBlock());
-    if (auto reduce = dyn_cast<BlockReduceOp>(op))
-      op->replaceAllUsesWith(blockReduce(Teams(reduce), reduce.getValues()));
-    else if (auto reduce = dyn_cast<GridReduceOp>(op))
-      op->replaceAllUsesWith(gridReduce(reduce));
-    else
-      gridSync(cast<GridSyncOp>(op));
+    auto [first, last] = b.track([&] {
+      if (auto reduce = dyn_cast<BlockReduceOp>(op))
+        op->replaceAllUsesWith(blockReduce(Teams(reduce), reduce.getValues()));
+      else if (auto reduce = dyn_cast<GridReduceOp>(op))
+        op->replaceAllUsesWith(gridReduce(reduce));
+      else
+        gridSync(cast<GridSyncOp>(op));
+    });
+    // Marks that no selection has used still name the code.
+    for (Operation *made = first; made && made != op;
+         made = made->getNextNode())
+      for (NamedAttribute mark : op->getDiscardableAttrs())
+        made->setDiscardableAttr(mark.getName(), mark.getValue());
     op->erase();
     // Last, since a scope's results are the values that are used outside it.
     for (auto [ops, name, kind] : std::exchange(phases, {}))

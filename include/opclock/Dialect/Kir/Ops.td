@@ -43,7 +43,8 @@ def Kir_GridReduceOp : Kir_Op<"grid_reduce", [
     As `kir.block_reduce`, but a team also spans a run of `blocks` consecutive
     blocks. With several values it is a grouped reduction, with one wait for
     all. `last` is true in the block of each run that arrives last, and the
-    results are valid there alone. No block waits for another.
+    results are valid there alone. No block waits for another, so a kernel may
+    use the same buffers only once in a launch.
 
     `partials` has a word for each value, team and block. `tickets` has a word
     for each run; it starts as zeros, and needs no reset between launches.
