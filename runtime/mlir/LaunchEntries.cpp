@@ -1,4 +1,4 @@
-// The mgpu entry points for modules, launches, streams and events. Their names
+// The mgpu entry points for modules and launches. Their names
 // and signatures are those that MLIR 22 calls.
 #include "Fail.h"
 #include "Program.h"
@@ -175,42 +175,4 @@ mgpuLaunchClusterKernel(CUfunction function, intptr_t clusterX,
                                           &cluster, 1};
            return cuda.launchKernelEx(&config, function, arguments, extra);
          });
-}
-
-OPCLOCK_ENTRY CUstream mgpuStreamCreate() {
-  CUstream stream = nullptr;
-  callDriver("create a stream", &Driver::streamCreate, &stream,
-             CU_STREAM_NON_BLOCKING);
-  return stream;
-}
-
-OPCLOCK_ENTRY void mgpuStreamDestroy(CUstream stream) {
-  callDriver("destroy a stream", &Driver::streamDestroy, stream);
-}
-
-OPCLOCK_ENTRY void mgpuStreamSynchronize(CUstream stream) {
-  callDriver("finish a stream's work", &Driver::streamSynchronize, stream);
-}
-
-OPCLOCK_ENTRY void mgpuStreamWaitEvent(CUstream stream, CUevent event) {
-  callDriver("make a stream wait", &Driver::streamWaitEvent, stream, event, 0U);
-}
-
-OPCLOCK_ENTRY CUevent mgpuEventCreate() {
-  CUevent event = nullptr;
-  callDriver("create an event", &Driver::eventCreate, &event,
-             CU_EVENT_DISABLE_TIMING);
-  return event;
-}
-
-OPCLOCK_ENTRY void mgpuEventDestroy(CUevent event) {
-  callDriver("destroy an event", &Driver::eventDestroy, event);
-}
-
-OPCLOCK_ENTRY void mgpuEventSynchronize(CUevent event) {
-  callDriver("wait for an event", &Driver::eventSynchronize, event);
-}
-
-OPCLOCK_ENTRY void mgpuEventRecord(CUevent event, CUstream stream) {
-  callDriver("record an event", &Driver::eventRecord, event, stream);
 }

@@ -20,6 +20,21 @@ LaunchTimer &Program::timerOf(void *buffer) {
   return timers.try_emplace(buffer, *gpu).first->second;
 }
 
+void Program::addStream(CUstream stream) {
+  const std::scoped_lock lock(mutex);
+  streams.insert(stream);
+}
+
+void Program::removeStream(CUstream stream) {
+  const std::scoped_lock lock(mutex);
+  streams.erase(stream);
+}
+
+bool Program::hasStream(CUstream stream) {
+  const std::scoped_lock lock(mutex);
+  return streams.contains(stream);
+}
+
 Profile Program::collect() {
   // A fault in work that nobody waited for must still fail the process.
   gpu->synchronize();

@@ -7,6 +7,7 @@
 #include "opclock/Runtime/Driver.h"
 
 #include <map>
+#include <set>
 
 namespace opclock::rt {
 
@@ -22,6 +23,10 @@ public:
   Collector &collector() { return buffers; }
   LaunchTimer &timerOf(void *buffer);
 
+  void addStream(CUstream stream);
+  void removeStream(CUstream stream);
+  bool hasStream(CUstream stream);
+
 private:
   Program();
   Profile collect();
@@ -31,6 +36,7 @@ private:
   Collector buffers{makeCudaBackend(gpu)};
   std::mutex mutex;
   std::map<void *, LaunchTimer> timers;
+  std::set<CUstream> streams;
 };
 
 /// Runs `body(const Driver &)` on the program's context.

@@ -72,6 +72,9 @@ def picked_hits(kernel: Json, source: str) -> Counter[str]:
             line = lines[int(scope["location"].split(":")[-2]) - 1]
             node = re.search(r"(?:scf.for %i|scf.while \(%at|func.call @\w+_f)(\d+)", line)
             assert node, (scope, line)
+            # The interpreter sums a function's calls, and the plugin needn't pick them all.
+            if scope["kind"] == "call" and source.count(node[0] + "(") > 1:
+                continue
             hits[f"s{ENTRY + int(node[1])}"] += scope["hits"]
     return hits
 
