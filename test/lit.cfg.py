@@ -1,4 +1,3 @@
-# ruff: noqa: F821
 # lit runs this file with `config` defined.
 import os
 import shlex

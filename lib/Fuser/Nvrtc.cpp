@@ -45,15 +45,21 @@ void fuser::checkArch(const std::string &arch) {
         nvrtcRelease(), llvm::join(names, ", ")));
 }
 
-/// Fetches one of a program's outputs, with its terminator if it has one.
-static std::string fetch(nvrtcProgram program,
-                         nvrtcResult (*getSize)(nvrtcProgram, size_t *),
-                         nvrtcResult (*get)(nvrtcProgram, char *)) {
+using GetSize = nvrtcResult (*)(nvrtcProgram, size_t *);
+using Get = nvrtcResult (*)(nvrtcProgram, char *);
+
+static std::string fetch(nvrtcProgram program, GetSize getSize, Get get) {
   size_t size = 0;
   check(getSize(program, &size));
   std::string bytes(size, '\0');
   check(get(program, bytes.data()));
   return bytes;
+}
+
+/// Without the terminator, which NVRTC counts in the size.
+static std::string fetchText(nvrtcProgram program, GetSize getSize, Get get) {
+  std::string text = fetch(program, getSize, get);
+  return text.substr(0, text.find('\0'));
 }
 
 /// A cubin doesn't tell spills from other uses of the stack, but ptxas does.
@@ -91,7 +97,7 @@ static rt::KernelImage compileOne(std::string source, const std::string &name,
   nvrtcResult result = nvrtcCompileProgram(
       program, static_cast<int>(options.size()), options.data());
   std::string log =
-      fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str();
+      fetchText(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
   if (result != NVRTC_SUCCESS)
     throw rt::Error(
         llvm::formatv("NVRTC can't compile {0}: {1}", name,
@@ -99,7 +105,7 @@ static rt::KernelImage compileOne(std::string source, const std::string &name,
 
   rt::KernelImage image;
   image.source = std::move(source);
-  image.ptx = fetch(program, nvrtcGetPTXSize, nvrtcGetPTX).c_str();
+  image.ptx = fetchText(program, nvrtcGetPTXSize, nvrtcGetPTX);
   image.cubin = fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
   image.spillBytes = spillBytes(log);
   for (const binary::CubinKernel &kernel :
