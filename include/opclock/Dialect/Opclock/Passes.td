@@ -69,7 +69,7 @@ def OpclockSelect : Pass<"opclock-select", "::mlir::ModuleOp"> {
     waits for matrix ops and async copies, and groups of loads and of stores. It
     leaves arithmetic whole, keeps a multiply with its add, and gathers the
     loads that can be in flight together. It doesn't look inside an innermost
-    loop that only reads, whose trips a back end overlaps.
+    loop whose loads can't overlap its stores, as a back end overlaps its trips.
   }];
   let options = [
     Option<"marked", "marked", "bool", "true", "Choose the ops marked opclock.scope">,
@@ -110,6 +110,8 @@ def OpclockInstrument : Pass<"opclock-instrument", "::mlir::ModuleOp"> {
     Option<"warpSize", "warp-size", "unsigned", "32", "The lanes in a warp: 32 or 64">,
     Option<"pins", "pins", "bool", "true",
            "Pin values to clock reads; turn off only to see what escapes">,
+    Option<"tagWork", "tag-work", "bool", "true",
+           "Note in each op's location which scope it is in, for an audit">,
   ];
   let statistics = [Statistic<"numKernels", "kernels", "Kernels instrumented">];
   let dependentDialects = [

@@ -10,29 +10,40 @@ using namespace opclock;
 static constexpr StringLiteral kRoleKey = "opclock.role";
 static constexpr StringLiteral kScopeKey = "opclock.in";
 
-static llvm::json::Value toJson(Attribute attr) {
+static void writeJson(llvm::json::OStream &json, Attribute attr) {
   if (auto flag = dyn_cast<BoolAttr>(attr))
-    return flag.getValue();
+    return json.value(flag.getValue());
   if (auto number = dyn_cast<IntegerAttr>(attr))
-    return number.getValue().getSExtValue();
+    return json.value(number.getValue().getSExtValue());
   if (auto text = dyn_cast<StringAttr>(attr))
-    return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+    return llvm::json::isUTF8(text) ? json.value(text.getValue())
+                                    : json.value(llvm::json::fixUTF8(text));
   if (auto array = dyn_cast<ArrayAttr>(attr))
-    return llvm::json::Array(llvm::map_range(array, toJson));
-  if (auto dictionary = dyn_cast<DictionaryAttr>(attr)) {
-    llvm::json::Object object;
-    for (NamedAttribute entry : dictionary)
-      object[entry.getName().str()] = toJson(entry.getValue());
-    return object;
-  }
-  return nullptr;
+    return json.array([&] {
+      for (Attribute element : array)
+        writeJson(json, element);
+    });
+  auto dictionary = dyn_cast<DictionaryAttr>(attr);
+  if (!dictionary)
+    return json.value(nullptr);
+  json.object([&] {
+    for (NamedAttribute entry : dictionary) {
+      json.attributeBegin(entry.getName());
+      writeJson(json, entry.getValue());
+      json.attributeEnd();
+    }
+  });
 }
 
 std::optional<std::string> opclock::getManifestJson(Operation *kernel) {
   Attribute manifest = kernel->getAttr(kManifestAttr);
   if (!manifest)
     return std::nullopt;
-  return llvm::formatv("{0}", toJson(manifest)).str();
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::json::OStream json(stream);
+  writeJson(json, manifest);
+  return text;
 }
 
 FileLineColLoc opclock::findFileLocation(Location loc) {

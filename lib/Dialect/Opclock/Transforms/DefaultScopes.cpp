@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 
 #include <map>
 #include <set>
@@ -45,7 +46,7 @@ StringRef opclock::kindOf(Operation *op) {
 }
 
 bool opclock::canHoldScopes(Operation *op) {
-  return isa<RegionBranchOpInterface>(op);
+  return isa<RegionBranchOpInterface, LoopLikeOpInterface>(op);
 }
 
 /// Whether later loads may be moved above all of `op`.
@@ -57,6 +58,85 @@ static bool onlyReads(Operation *op) {
     return !effects || !(effects.hasNoEffect() ||
                          effects.onlyHasEffect<MemoryEffects::Read>());
   });
+}
+
+/// Null for any other value, and for a kernel's memory attributions.
+static BlockArgument asKernelArgument(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
+  return owner && argument.getOwner()->isEntryBlock() && isKernel(owner) &&
+                 argument.getArgNumber() <
+                     cast<FunctionOpInterface>(owner).getNumArguments()
+             ? argument
+             : nullptr;
+}
+
+/// Whether a back end knows that the bases `read` and `written` don't overlap.
+static bool areApart(Value read, Value written) {
+  auto isRestrict = [](BlockArgument argument) {
+    return cast<FunctionOpInterface>(argument.getOwner()->getParentOp())
+               .getArgAttr(argument.getArgNumber(), "llvm.noalias") != nullptr;
+  };
+  BlockArgument from = asKernelArgument(read);
+  BlockArgument to = asKernelArgument(written);
+  if (from && to)
+    return from != to && (isRestrict(from) || isRestrict(to));
+  if (isAlloca(written.getDefiningOp()))
+    return from || isShared(read.getType());
+  return (from || to) &&
+         isShared(read.getType()) != isShared(written.getType()) &&
+         isShared((from ? written : read).getType());
+}
+
+namespace {
+
+/// The bases of what some ops read and write.
+struct Accesses {
+  /// Returns false if `root` has any other effect, or one on unknown memory.
+  bool add(Operation *root) {
+    return !hasOp(root, [&](Operation *op) {
+      if (op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
+        return false;
+      auto interface = dyn_cast<MemoryEffectOpInterface>(op);
+      if (!interface)
+        return true;
+      SmallVector<MemoryEffects::EffectInstance, 2> effects;
+      interface.getEffects(effects);
+      for (const MemoryEffects::EffectInstance &effect : effects) {
+        bool reads = isa<MemoryEffects::Read>(effect.getEffect());
+        if (!effect.getValue() ||
+            (!reads && !isa<MemoryEffects::Write>(effect.getEffect())))
+          return true;
+        (reads ? read : written).insert(baseOf(effect.getValue()));
+      }
+      return read.size() + written.size() > kMaxLoadsInGroup;
+    });
+  }
+
+  /// Whether these reads may be moved above the writes of `earlier`.
+  bool canPass(const Accesses &earlier) const {
+    return llvm::all_of(read, [&](Value from) {
+      return llvm::all_of(earlier.written,
+                          [&](Value to) { return areApart(from, to); });
+    });
+  }
+
+  llvm::SmallDenseSet<Value> read;
+  llvm::SmallDenseSet<Value> written;
+};
+
+} // namespace
+
+/// Whether a back end may unroll a loop of `body`, and overlap its trips'
+/// loads.
+static bool overlapsTrips(Block &body) {
+  if (!body.getOps<LoopLikeOpInterface>().empty())
+    return false;
+  if (llvm::all_of(body, [](Operation &op) { return onlyReads(&op); }))
+    return true;
+  Accesses all;
+  return llvm::all_of(body, [&](Operation &op) { return all.add(&op); }) &&
+         !all.read.empty() && all.canPass(all);
 }
 
 /// A load, or a branch that only guards loads, which a back end predicates.
@@ -82,13 +162,10 @@ static std::string nameAccesses(StringRef verb,
   auto visit = [&](Operation *op) {
     for (Value operand :
          isLoad(op) || isStore(op) ? op->getOperands() : ValueRange()) {
-      auto memory = dyn_cast<MemRefType>(operand.getType());
-      auto argument = dyn_cast<BlockArgument>(baseOf(operand));
-      if (memory && gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(memory))
+      BlockArgument argument = asKernelArgument(baseOf(operand));
+      if (isShared(operand.getType()))
         names.insert("shared");
-      else if (argument && !operand.getType().isIntOrIndexOrFloat() &&
-               argument.getOwner()->isEntryBlock() &&
-               isKernel(argument.getOwner()->getParentOp()))
+      else if (argument && !operand.getType().isIntOrIndexOrFloat())
         names.insert("arg" + std::to_string(argument.getArgNumber()));
     }
   };
@@ -115,13 +192,7 @@ public:
             isa<LoopLikeOpInterface>(op) || inCycles.contains(&block);
         if (depth + repeats > maxLoopDepth)
           continue;
-        // A back end unrolls a loop that only reads, and overlaps its trips'
-        // loads.
-        bool overlaps =
-            repeats && llvm::all_of(block, [](Operation &inner) {
-              return onlyReads(&inner) && !isa<LoopLikeOpInterface>(inner);
-            });
-        if (!overlaps)
+        if (!repeats || !overlapsTrips(block))
           visit(block, depth + repeats);
       }
   }
@@ -160,8 +231,9 @@ private:
     return group;
   }
 
-  /// Lifts the loads that need nothing from the group, up to the next write,
-  /// to stand with `first`. Their address work goes with them.
+  /// Lifts the loads that need nothing from the group, to stand with `first`,
+  /// past the stores that they can't overlap. Their address work goes with
+  /// them.
   static SmallVector<Operation *> gatherLoads(Operation *first) {
     SmallVector<Operation *> group = {first};
     // The ops after the group that need no loaded value, and those that do.
@@ -169,15 +241,21 @@ private:
     DenseSet<Operation *> dependent = {first};
     constexpr size_t kMaxLookAhead = 512;
     size_t position = 0;
+    Accesses passed;
     for (Operation *op = first->getNextNode(), *next = nullptr;
          op && group.size() < kMaxLoadsInGroup && ++position < kMaxLookAhead;
          op = next) {
       next = op->getNextNode();
       bool load = isGroupedLoad(op);
-      if (!load &&
-          (op->getNumRegions() != 0 || !isMemoryEffectFree(op) || !next))
+      bool store = !load && op->getNumResults() == 0 && isStore(op);
+      if (store ? !passed.add(op) || !passed.read.empty()
+                : !load && (op->getNumRegions() != 0 ||
+                            !isMemoryEffectFree(op) || !next))
         break;
-      if (llvm::any_of(sourcesOf(op), [&](Operation *source) {
+      if (Accesses own; load && !passed.written.empty() &&
+                        !(own.add(op) && own.canPass(passed)))
+        break;
+      if (store || llvm::any_of(sourcesOf(op), [&](Operation *source) {
             return dependent.contains(source);
           })) {
         dependent.insert(op);
@@ -220,39 +298,58 @@ private:
 
 } // namespace
 
+static bool isOneOf(Operation *op, std::initializer_list<StringRef> names) {
+  return op && llvm::is_contained(names, op->getName().getStringRef());
+}
+
+/// The multiply that gives `value`, and then its negation if there is one.
+static SmallVector<Operation *, 2> productOf(Value value) {
+  SmallVector<Operation *, 2> chain = {value.getDefiningOp()};
+  if (isOneOf(chain.front(), {"arith.negf", "llvm.fneg"}))
+    chain.insert(chain.begin(), chain.front()->getOperand(0).getDefiningOp());
+  if (!isOneOf(chain.front(), {"arith.mulf", "llvm.fmul"}))
+    chain.clear();
+  return chain;
+}
+
+/// Whether only `scf.if` ops lie around `op` in `block`. A back end sinks work
+/// into those, but not into loops.
+static bool isUnderIfsIn(Block *block, Operation *op) {
+  while (op->getBlock() != block && isa<scf::IfOp>(op->getParentOp()))
+    op = op->getParentOp();
+  return op->getBlock() == block;
+}
+
 /// Gives each add that a scope would part from its multiply a copy of its own.
-static void keepContractions(ArrayRef<ScopeRun> runs) {
-  auto isOneOf = [](Operation *op, std::initializer_list<StringRef> names) {
-    return op && llvm::is_contained(names, op->getName().getStringRef());
-  };
+static void keepContractions(Operation *kernel, ArrayRef<ScopeRun> runs) {
   DenseSet<Operation *> ends;
-  llvm::SetVector<Block *> blocks;
-  for (const ScopeRun &run : runs) {
+  for (const ScopeRun &run : runs)
     ends.insert(run.last);
-    blocks.insert(run.last->getBlock());
-  }
-  for (Block *block : blocks) {
-    // For each op, how many scopes end before it.
-    DenseMap<Operation *, size_t> stretch;
-    size_t current = 0;
-    for (Operation &op : *block) {
-      for (OpOperand &use : op.getOpOperands()) {
-        Operation *product = use.get().getDefiningOp();
-        if (!isOneOf(&op,
-                     {"arith.addf", "arith.subf", "llvm.fadd", "llvm.fsub"}) ||
-            !isOneOf(product, {"arith.mulf", "llvm.fmul"}) ||
-            stretch.lookup_or(product, current) == current)
-          continue;
-        use.set(OpBuilder(&op).clone(*product)->getResult(0));
-        if (product->use_empty()) {
-          stretch.erase(product);
-          product->erase();
+  // For each multiply, how many scopes end before it.
+  DenseMap<Operation *, size_t> stretch;
+  size_t current = 0;
+  kernel->walk([&](Operation *op) {
+    if (isOneOf(op, {"arith.mulf", "llvm.fmul"}))
+      stretch[op] = current;
+    current += ends.contains(op);
+    if (!isOneOf(op, {"arith.addf", "arith.subf", "llvm.fadd", "llvm.fsub"}))
+      return;
+    for (OpOperand &use : op->getOpOperands()) {
+      SmallVector<Operation *, 2> chain = productOf(use.get());
+      if (chain.empty() ||
+          stretch.lookup_or(chain.front(), current) == current ||
+          !isUnderIfsIn(chain.front()->getBlock(), op))
+        continue;
+      IRMapping copies;
+      for (Operation *step : chain)
+        use.set(OpBuilder(op).clone(*step, copies)->getResult(0));
+      for (Operation *step : llvm::reverse(chain))
+        if (step->use_empty() && step->getBlock() == op->getBlock()) {
+          stretch.erase(step);
+          step->erase();
         }
-      }
-      stretch[&op] = current;
-      current += ends.contains(&op);
     }
-  }
+  });
 }
 
 std::vector<ScopeRun> opclock::chooseDefaultScopes(FunctionOpInterface kernel,
@@ -276,6 +373,6 @@ std::vector<ScopeRun> opclock::chooseDefaultScopes(FunctionOpInterface kernel,
         << " places worth timing; timing " << kMaxDefaultScopes
         << " of them. Choose others by op, location or loop depth";
   }
-  keepContractions(runs);
+  keepContractions(kernel, runs);
   return std::move(runs);
 }

@@ -156,11 +156,14 @@ void Divergence::markBranch(Block *from) {
   else
     mark(region->getParentOp()->getResults());
 
-  llvm::SmallPtrSet<Block *, 8> seen;
   SmallVector<Block *> pending(from->getSuccessors());
   while (!pending.empty()) {
     Block *block = pending.pop_back_val();
-    if (block == meet || !seen.insert(block).second)
+    if (block == meet)
+      continue;
+    // Many branches may lead to one exit; each must not walk all the rest.
+    auto [known, isNew] = markedUpTo.try_emplace(block, meet);
+    if (!isNew && std::exchange(known->second, meet) == meet)
       continue;
     markBlock(block);
     llvm::append_range(pending, block->getSuccessors());

@@ -31,6 +31,8 @@ private:
   mlir::PostDominanceInfo postDominance;
   llvm::DenseSet<mlir::Value> values;
   llvm::DenseSet<mlir::Block *> blocks;
+  /// For a block after a divergent branch, where that branch's paths meet.
+  llvm::DenseMap<mlir::Block *, mlir::Block *> markedUpTo;
   llvm::SmallVector<mlir::Value> worklist;
 };
 

@@ -206,11 +206,12 @@ private:
     options.sumRegisters = attrOr(function, kSumRegistersAttr, sumRegisters);
     options.wide = wide;
     options.pins = pins;
+    options.tagWork = tagWork;
     options.wholeWarps = hasWholeWarps(kernel, 3, warpSize);
     options.earlyExits = mergeExits(function);
 
     Block &body = options.sample > 1
-                      ? *splitForSampling(function, options.sample)
+                      ? *splitForSampling(function, options.sample, tagWork)
                       : function.front();
     ProbePlan plan;
     placeReads(

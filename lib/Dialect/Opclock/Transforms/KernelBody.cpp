@@ -103,7 +103,8 @@ static Value isRecordingBlock(ImplicitLocOpBuilder &b, unsigned sample) {
       arith::RemUIOp::create(b, distance, constant(sample)), constant(0));
 }
 
-Block *opclock::splitForSampling(FunctionOpInterface kernel, unsigned sample) {
+Block *opclock::splitForSampling(FunctionOpInterface kernel, unsigned sample,
+                                 bool tagWork) {
   Block &entry = kernel.getFunctionBody().front();
   Block::iterator first = hoistAllocas(entry);
   ImplicitLocOpBuilder b(withSite(kernel.getLoc(), {Role::Probe}), &entry,
@@ -118,9 +119,10 @@ Block *opclock::splitForSampling(FunctionOpInterface kernel, unsigned sample) {
   b.setInsertionPointToStart(split.elseBlock());
   for (Operation &op : recording->without_terminator())
     b.clone(op, mapping);
-  split.elseBlock()->walk([](Operation *op) {
-    op->setLoc(withSite(op->getLoc(), {Role::Unsampled}));
-  });
+  if (tagWork)
+    split.elseBlock()->walk([](Operation *op) {
+      op->setLoc(withSite(op->getLoc(), {Role::Unsampled}));
+    });
   dissolveScopes(split.getElseRegion());
   return recording;
 }

@@ -15,8 +15,8 @@ bool mergeExits(mlir::FunctionOpInterface kernel);
 
 /// Has one thread block in `sample` run the kernel's body, and the others a
 /// copy without scopes. Returns the block that holds the original.
-mlir::Block *splitForSampling(mlir::FunctionOpInterface kernel,
-                              unsigned sample);
+mlir::Block *splitForSampling(mlir::FunctionOpInterface kernel, unsigned sample,
+                              bool tagWork);
 
 } // namespace opclock
 

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
@@ -68,6 +69,18 @@ bool opclock::isBarrier(Operation *op) {
   return isa<gpu::BarrierOp>(op) ||
          isNamed(op, {"nvvm.barrier", "nvvm.barrier0", "rocdl.barrier",
                       "rocdl.s.barrier", "amdgpu.lds_barrier"});
+}
+
+bool opclock::isShared(Type type) {
+  constexpr unsigned kSharedAddressSpace = 3;
+  if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(type))
+    return pointer.getAddressSpace() == kSharedAddressSpace;
+  auto memory = dyn_cast<MemRefType>(type);
+  if (!memory)
+    return false;
+  auto space = dyn_cast_or_null<IntegerAttr>(memory.getMemorySpace());
+  return space ? space.getValue() == kSharedAddressSpace
+               : gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(memory);
 }
 
 Value opclock::baseOf(Value address) {

@@ -22,6 +22,8 @@ std::optional<Sizes> knownGridSize(mlir::Operation *kernel);
 
 bool isAlloca(mlir::Operation *op);
 bool isBarrier(mlir::Operation *op);
+/// Whether `type` is a memref of, or a pointer to, shared memory.
+bool isShared(mlir::Type type);
 /// Whether `op` itself reads, or writes, memory that won't end up in registers.
 bool isLoad(mlir::Operation *op);
 bool isStore(mlir::Operation *op);

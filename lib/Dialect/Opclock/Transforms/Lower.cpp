@@ -15,8 +15,11 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FileSystem.h"
@@ -44,8 +47,9 @@ Value toI64(ImplicitLocOpBuilder &b, Value value) {
 /// Lowers the primitives of one function.
 class DeviceLowering {
 public:
-  DeviceLowering(FunctionOpInterface function, const Vendor &vendor)
-      : function(function), vendor(vendor),
+  DeviceLowering(FunctionOpInterface function, const Vendor &vendor,
+                 SymbolTableCollection &symbols)
+      : function(function), vendor(vendor), symbols(symbols),
         b(function.getLoc(), function.getContext()) {}
 
   void run() {
@@ -54,6 +58,8 @@ public:
       passBufferAsPointer();
     SmallVector<Operation *> ops;
     function.walk([&](Operation *op) {
+      if (auto variable = dyn_cast<memref::AllocaOp>(op))
+        moveToAllocaAddressSpace(variable);
       auto store = dyn_cast<memref::StoreOp>(op);
       if (isa_and_nonnull<OpclockDialect>(op->getDialect()) ||
           (store && store.getMemRef() == buffer))
@@ -68,9 +74,51 @@ public:
     }
     if (buffer)
       buffer.getDefiningOp()->erase();
+    if (!isa<LLVM::LLVMFuncOp>(function))
+      moveToIndexDialect();
   }
 
 private:
+  /// Upstream's pipeline gives `arith` a 64-bit index whatever its
+  /// `index-bitwidth`, which the `index` dialect does follow.
+  void moveToIndexDialect() {
+    function.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+      if (!isa<arith::IndexCastUIOp, arith::AddIOp, arith::ConstantOp>(op) ||
+          !llvm::is_contained({Role::Probe, Role::Settle, Role::WriteOut},
+                              getSite(op->getLoc()).role))
+        return;
+      if (isa<arith::IndexCastUIOp>(op) && !op->use_empty()) {
+        OpBuilder builder(op);
+        op->replaceAllUsesWith(index::CastUOp::create(
+            builder, op->getLoc(), op->getResult(0).getType(),
+            op->getOperand(0)));
+      }
+      if (op->use_empty())
+        op->erase();
+    });
+  }
+
+  /// An offset in the buffer, with no arithmetic left in `index`.
+  Value offsetToI64(Value offset) {
+    if (auto sum = offset.getDefiningOp<arith::AddIOp>();
+        sum && getSite(sum.getLoc()).role == Role::WriteOut) {
+      Value left = offsetToI64(sum.getLhs());
+      return arith::AddIOp::create(b, left, offsetToI64(sum.getRhs()));
+    }
+    if (auto constant = offset.getDefiningOp<arith::ConstantIndexOp>())
+      return arith::ConstantIntOp::create(b, b.getI64Type(), constant.value());
+    auto cast = offset.getDefiningOp<arith::IndexCastUIOp>();
+    return toI64(b, cast ? cast.getIn() : offset);
+  }
+
+  void moveToAllocaAddressSpace(memref::AllocaOp variable) {
+    unsigned space = vendor.allocaAddressSpace();
+    if (space != 0 && getSite(variable.getLoc()).role == Role::Probe)
+      variable.getResult().setType(
+          MemRefType(MemRefType::Builder(variable.getType())
+                         .setMemorySpace(b.getI64IntegerAttr(space))));
+  }
+
   /// One pointer is the same argument under every calling convention for
   /// memrefs, and for every width of index.
   void passBufferAsPointer() {
@@ -101,7 +149,7 @@ private:
                   toI64(b, memref::ExtractAlignedPointerAsIndexOp::create(
                                b, memory)));
     return LLVM::GEPOp::create(b, global, b.getI64Type(), base,
-                               toI64(b, index));
+                               offsetToI64(index));
   }
 
   /// Pairs of 16-bit elements share a register, and are pinned together.
@@ -130,25 +178,63 @@ private:
     return value;
   }
 
-  /// Some static shared memory that the function has anyway, or null.
-  Value sharedMemory() {
+  /// Shared memory that the function has anyway.
+  struct Shared {
+    /// An attribution, or the result of an op without operands. May be null.
+    Value memory;
+    bool dynamic = false;
+  };
+
+  Shared sharedFrom(Operation *op) {
+    if (isa<gpu::DynamicSharedMemoryOp>(op))
+      return {op->getResult(0), true};
+    if (auto use = dyn_cast<memref::GetGlobalOp>(op);
+        use && isShared(use.getType()))
+      return {use, use.getType().getNumElements() == 0};
+    if (auto use = dyn_cast<LLVM::AddressOfOp>(op);
+        use && isShared(use.getType()))
+      if (LLVM::GlobalOp global = use.getGlobal(symbols)) {
+        auto array = dyn_cast<LLVM::LLVMArrayType>(global.getType());
+        return {use, array && array.getNumElements() == 0};
+      }
+    return {};
+  }
+
+  /// Looks in callees too, and prefers static memory, which needs no test.
+  Shared findShared() {
     if (auto kernel = dyn_cast<gpu::GPUFuncOp>(function.getOperation()))
       for (BlockArgument memory : kernel.getWorkgroupAttributions())
         if (auto type = dyn_cast<MemRefType>(memory.getType());
             type && type.getNumElements() > 0)
-          return memory;
-    if (!sharedGlobal) {
-      sharedGlobal = nullptr;
-      function.walk([&](memref::GetGlobalOp use) {
-        auto space =
-            dyn_cast_or_null<IntegerAttr>(use.getType().getMemorySpace());
-        if (use.getType().getNumElements() > 0 &&
-            (gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(use.getType()) ||
-             (space && space.getInt() == 3)))
-          sharedGlobal = use;
+          return {memory};
+    Shared best;
+    llvm::SetVector<Operation *> reached;
+    reached.insert(function);
+    for (size_t i = 0; i < reached.size(); ++i)
+      reached[i]->walk([&](Operation *op) {
+        if (auto call = dyn_cast<CallOpInterface>(op))
+          if (Operation *callee = call.resolveCallableInTable(&symbols))
+            reached.insert(callee);
+        if (Shared found = sharedFrom(op);
+            found.memory && (!best.memory || best.dynamic))
+          best = found;
       });
-    }
-    return *sharedGlobal ? b.clone(**sharedGlobal)->getResult(0) : Value();
+    return best;
+  }
+
+  void settleBarrier() {
+    if (!shared)
+      shared = vendor.warpSize() == 32 ? findShared() : Shared();
+    Value address = shared->memory;
+    if (Operation *source = address ? address.getDefiningOp() : nullptr)
+      address = b.clone(*source)->getResult(0);
+    if (address && isa<MemRefType>(address.getType()))
+      address = arith::IndexCastUIOp::create(
+          b, b.getI32Type(),
+          memref::ExtractAlignedPointerAsIndexOp::create(b, address));
+    else if (address)
+      address = LLVM::PtrToIntOp::create(b, b.getI32Type(), address);
+    vendor.settleBarrier(b, address, shared->dynamic);
   }
 
   /// Returns the op's result, if it has one.
@@ -161,13 +247,10 @@ private:
         .Case([&](GlobalTimeOp) { result = vendor.globalTime(b); })
         .Case([&](PinOp pinned) { result = pin(pinned.getValue()); })
         .Case([&](SettleOp settle) { vendor.settle(b, settle.getValue()); })
-        .Case([&](SettleBarrierOp) {
-          vendor.settleBarrier(b, vendor.warpSize() == 32 ? sharedMemory()
-                                                          : Value());
-        })
+        .Case([&](SettleBarrierOp) { settleBarrier(); })
         .Case([&](SmIdOp) { result = vendor.smId(b); })
         .Case([&](WarpSlotOp) { result = vendor.warpSlot(b); })
-        .Case([&](FirstLaneOp) { result = vendor.firstLane(b); })
+        .Case([&](FirstLaneOp) { result = vendor.firstLane(b, sites++); })
         .Case([&](JoinWarpOp) { result = vendor.joinWarp(b); })
         .Case(
             [&](WarpSumOp sum) { result = vendor.warpSum(b, sum.getValue()); })
@@ -177,18 +260,21 @@ private:
         })
         .Case([&](memref::StoreOp store) {
           LLVM::StoreOp::create(b, store.getValue(),
-                                addressOf(buffer, store.getIndices().front()));
+                                addressOf(buffer, store.getIndices().front()),
+                                /*alignment=*/8);
         });
     return result;
   }
 
   FunctionOpInterface function;
   const Vendor &vendor;
+  SymbolTableCollection &symbols;
   ImplicitLocOpBuilder b;
   Value pointer;
   /// The pointer as the memref that the probes were built on.
   Value buffer;
-  std::optional<Operation *> sharedGlobal;
+  std::optional<Shared> shared;
+  int sites = 0;
 };
 
 /// An `llvm.func` may be past its pipeline's conversions, so the probes' ops
@@ -219,24 +305,20 @@ class HostLowering {
 public:
   void callLaunchHook(BufferOp op) {
     auto launch = cast<gpu::LaunchFuncOp>(*op->user_begin());
-    Operation *module = SymbolTable::getNearestSymbolTable(op);
-    std::unique_ptr<SymbolTable> &table = symbols[module];
-    if (!table)
-      table = std::make_unique<SymbolTable>(module);
+    SymbolTable &table =
+        symbols.getSymbolTable(SymbolTable::getNearestSymbolTable(op));
     ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
     auto pointer = LLVM::LLVMPointerType::get(b.getContext());
 
-    auto hook = table->lookup<LLVM::LLVMFuncOp>(kLaunchHook);
+    auto hook = table.lookup<LLVM::LLVMFuncOp>(kLaunchHook);
     if (!hook) {
       SmallVector<Type> parameters(7, b.getI64Type());
       parameters.front() = pointer;
       hook = LLVM::LLVMFuncOp::create(
           b, kLaunchHook, LLVM::LLVMFunctionType::get(pointer, parameters));
-      table->insert(hook);
+      table.insert(hook);
     }
-    Operation *kernel = SymbolTable::lookupSymbolIn(
-        table->lookup(op.getKernel().getRootReference()),
-        op.getKernel().getLeafReference());
+    Operation *kernel = symbols.lookupNearestSymbolFrom(op, op.getKernel());
     LLVM::GlobalOp &manifest = manifests[kernel];
     if (!manifest) {
       std::string json = getManifestJson(kernel).value_or("") + '\0';
@@ -244,7 +326,7 @@ public:
           b, LLVM::LLVMArrayType::get(b.getI8Type(), json.size()),
           /*isConstant=*/true, LLVM::Linkage::Internal, "opclock_manifest",
           b.getStringAttr(json));
-      table->insert(manifest);
+      table.insert(manifest);
     }
 
     b.setInsertionPoint(launch);
@@ -258,7 +340,7 @@ public:
   }
 
 private:
-  std::map<Operation *, std::unique_ptr<SymbolTable>> symbols;
+  SymbolTableCollection symbols;
   DenseMap<Operation *, LLVM::GlobalOp> manifests;
 };
 
@@ -267,9 +349,9 @@ public:
   using OpclockLowerBase::OpclockLowerBase;
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry
-        .insert<arith::ArithDialect, cf::ControlFlowDialect, gpu::GPUDialect,
-                LLVM::LLVMDialect, memref::MemRefDialect>();
+    registry.insert<arith::ArithDialect, cf::ControlFlowDialect,
+                    gpu::GPUDialect, index::IndexDialect, LLVM::LLVMDialect,
+                    memref::MemRefDialect>();
     // Upstream's own passes name the vendor dialects, which spares their
     // headers.
     OpPassManager upstream;
@@ -301,8 +383,9 @@ public:
     HostLowering host;
     for (BufferOp op : buffers)
       host.callLaunchHook(op);
+    SymbolTableCollection symbols;
     for (FunctionOpInterface function : functions) {
-      DeviceLowering(function, *vendor).run();
+      DeviceLowering(function, *vendor, symbols).run();
       if (isa<LLVM::LLVMFuncOp>(function) &&
           failed(convertToLlvm(function, *vendor)))
         return signalPassFailure();
@@ -326,12 +409,15 @@ private:
   LogicalResult writeManifests(ArrayRef<FunctionOpInterface> functions,
                                ArrayRef<BufferOp> buffers) {
     DenseSet<Operation *> launched;
+    SymbolTableCollection symbols;
     for (BufferOp op : buffers)
-      launched.insert(SymbolTable::lookupNearestSymbolFrom(op, op.getKernel()));
+      launched.insert(symbols.lookupNearestSymbolFrom(op, op.getKernel()));
     llvm::StringMap<int> uses;
     for (FunctionOpInterface kernel : functions) {
+      if (manifestDir.empty() && launched.contains(kernel))
+        continue;
       std::optional<std::string> json = getManifestJson(kernel);
-      if (!json || (manifestDir.empty() && launched.contains(kernel)))
+      if (!json)
         continue;
       std::string name = kernel.getName().take_front(200).str();
       std::ranges::replace_if(

@@ -172,8 +172,9 @@ private:
     at.dirty = true;
   }
 
-  static void tag(Operation *op, const Cursor &at) {
-    op->setLoc(withSite(op->getLoc(), {Role::Work, at.owner->id}));
+  void tag(Operation *op, const Cursor &at) const {
+    if (options.tagWork)
+      op->setLoc(withSite(op->getLoc(), {Role::Work, at.owner->id}));
   }
 
   /// Finds how often a warp runs `block`, with a counter if nothing implies it.

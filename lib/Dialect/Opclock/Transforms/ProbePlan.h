@@ -12,6 +12,7 @@ struct ProbeOptions {
   unsigned sample = 1;
   unsigned sumRegisters = 0;
   bool wide = false;
+  bool tagWork = true;
   bool pins = true;
   /// No block has a partial warp.
   bool wholeWarps = false;

@@ -6,6 +6,7 @@
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Pass/PassManager.h"
 
 #include <set>
@@ -31,12 +32,69 @@ std::set<std::string> attachedChips(ModuleOp module) {
       llvm::raw_string_ostream(text) << target;
       StringRef chip =
           StringRef(text).split("chip = \"").second.split('"').first;
-      if (!chip.empty() || StringRef(text).starts_with("#rocdl"))
-        chips.insert(chip.empty() ? "gfx900" : chip.str());
+      // A target's text leaves out its default chip.
+      if (!chip.empty())
+        chips.insert(chip.str());
+      else if (StringRef(text).starts_with("#rocdl"))
+        chips.insert("gfx900");
+      else if (StringRef(text).starts_with("#nvvm"))
+        chips.insert("sm_50");
     }
     return WalkResult::skip();
   });
   return chips;
+}
+
+/// Probes put an op's operands where the affine dialect doesn't allow them.
+LogicalResult lowerAffineOnDevice(ModuleOp module) {
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  passes.addPass(createLowerAffinePass());
+  auto isAffine = [](Operation *op) {
+    return op->getName().getDialectNamespace() == "affine";
+  };
+  for (FunctionOpInterface function : deviceFunctions(module))
+    if (hasOp(function, isAffine) && failed(passes.run(function)))
+      return failure();
+  return success();
+}
+
+/// Upstream turns a TMA descriptor into a pointer before it outlines launches,
+/// and can't once the descriptor is a kernel's argument.
+void passDescriptorsAsPointers(ModuleOp module) {
+  auto convert = [](OpBuilder builder, Value value, Type type) {
+    return UnrealizedConversionCastOp::create(builder, value.getLoc(), type,
+                                              value);
+  };
+  auto isDescriptor = [](Value value) {
+    return value.getType().getAbstractType().getName() ==
+           "nvgpu.tensormap.descriptor";
+  };
+  auto pointer = [&] {
+    return LLVM::LLVMPointerType::get(module.getContext());
+  };
+  SymbolTableCollection symbols;
+  module.walk([&](gpu::LaunchFuncOp launch) {
+    auto kernel = symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(
+        launch, launch.getKernel());
+    if (!kernel)
+      return;
+    for (auto [operand, argument] :
+         llvm::zip(launch.getKernelOperandsMutable(), kernel.getArguments())) {
+      if (isDescriptor(operand.get()))
+        operand.set(
+            convert(OpBuilder(launch), operand.get(), pointer()).getResult(0));
+      if (!isDescriptor(argument))
+        continue;
+      auto back = convert(OpBuilder::atBlockBegin(&kernel.front()), argument,
+                          argument.getType());
+      argument.replaceAllUsesExcept(back.getResult(0), back);
+      argument.setType(pointer());
+      SmallVector<Type> types(kernel.getArgumentTypes());
+      types[argument.getArgNumber()] = pointer();
+      kernel.setFunctionType(FunctionType::get(module.getContext(), types, {}));
+    }
+  });
 }
 
 class ProfilePass : public opclock::impl::OpclockProfileBase<ProfilePass> {
@@ -46,6 +104,7 @@ public:
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager all(ModuleOp::getOperationName());
     addSelection(all);
+    all.addPass(createLowerAffinePass());
     addProbes(all, "", 32);
     all.getDependentDialects(registry);
   }
@@ -77,17 +136,19 @@ public:
     if (!hasOp(*copy, [](Operation *op) {
           return isa_and_nonnull<OpclockDialect>(op->getDialect());
         })) {
-      if (usesDefault() && !hasOp(*copy, [](Operation *op) {
-            return op->hasAttr(kManifestAttr);
-          }))
+      if ((usesDefault() || llvm::is_contained(presets, "default")) &&
+          !hasOp(*copy,
+                 [](Operation *op) { return op->hasAttr(kManifestAttr); }))
         emitWarning(module.getLoc(),
                     "opclock-profile: found nothing to time in a GPU kernel");
       return markAllAnalysesPreserved();
     }
-    if (failed(run([&](OpPassManager &passes) {
+    if (failed(lowerAffineOnDevice(*copy)) ||
+        failed(run([&](OpPassManager &passes) {
           addProbes(passes, *target, vendor->warpSize());
         })))
       return signalPassFailure();
+    passDescriptorsAsPointers(*copy);
     module->setAttrs(copy.get()->getAttrDictionary());
     module.getBodyRegion().takeBody(copy->getBodyRegion());
   }
@@ -125,10 +186,10 @@ private:
 
   void addProbes(OpPassManager &passes, const std::string &target,
                  unsigned warpSize) const {
-    passes.nest<gpu::GPUModuleOp>().addPass(createLowerAffinePass());
     OpclockInstrumentOptions instrument;
     instrument.sample = sample;
     instrument.wide = wide;
+    instrument.tagWork = false;
     instrument.sumRegisters = sumRegisters;
     instrument.warpSize = warpSize;
     passes.addPass(createOpclockInstrument(instrument));

@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -64,12 +65,22 @@ static int64_t elementsPerLoad(Value loaded) {
                                                                          : 1;
 }
 
+/// Builds an op without its dialect's header, which is slow to compile.
+static Value buildByName(ImplicitLocOpBuilder &b, StringRef name, Value operand,
+                         Type result) {
+  return b
+      .OpBuilder::create(b.getLoc(), b.getStringAttr(name), operand, result)
+      ->getResult(0);
+}
+
 /// Some bits of a scalar as an i32, or null if it has none to give.
 static Value toWord(ImplicitLocOpBuilder &b, Value scalar) {
   Type type = scalar.getType();
   Type i32 = b.getI32Type();
   if (type.isIndex())
     return arith::IndexCastUIOp::create(b, i32, scalar);
+  if (isa<LLVM::LLVMPointerType>(type))
+    return buildByName(b, "llvm.ptrtoint", scalar, i32);
   if (!type.isSignlessIntOrFloat())
     return nullptr;
   unsigned bits = type.getIntOrFloatBitWidth();
@@ -88,6 +99,11 @@ static bool settle(ImplicitLocOpBuilder &b, ArrayRef<Value> loads) {
       folded = folded ? arith::OrIOp::create(b, folded, word) : word;
   };
   for (Value loaded : loads) {
+    if (auto pair = dyn_cast<ComplexType>(loaded.getType());
+        pair && b.getContext()->getLoadedDialect("complex") &&
+        isa<FloatType>(pair.getElementType()))
+      for (StringRef part : {"complex.re", "complex.im"})
+        fold(buildByName(b, part, loaded, pair.getElementType()));
     auto type = dyn_cast<VectorType>(loaded.getType());
     if (!type) {
       fold(loaded);

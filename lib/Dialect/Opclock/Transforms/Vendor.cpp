@@ -8,7 +8,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -43,6 +42,7 @@ public:
   explicit Nvidia(bool hasRedux) : hasRedux(hasRedux) {}
 
   unsigned warpSize() const override { return 32; }
+  unsigned allocaAddressSpace() const override { return 0; }
 
   Value readClock(Ops &b, Type type) const override {
     return type.isInteger(32)
@@ -78,8 +78,8 @@ public:
   }
 
   /// The kernel's own shared memory serves if it has any, as it may have all
-  /// there is.
-  void settleBarrier(Ops &b, Value shared) const override {
+  /// there is, and a static word would shift the dynamic part.
+  void settleBarrier(Ops &b, Value shared, bool dynamic) const override {
     Type word = b.getI32Type();
     if (!shared)
       return settle(
@@ -87,13 +87,16 @@ public:
           assembly(b, word,
                    "{ .shared .b32 word; ld.volatile.shared.u32 $0, [word]; }",
                    "=r,~{memory}"));
-    Value address = arith::IndexCastUIOp::create(
-        b, word, memref::ExtractAlignedPointerAsIndexOp::create(b, shared));
-    settle(b, assembly(b, word, "ld.volatile.shared.u8 $0, [$1];",
-                       "=r,r,~{memory}", address));
+    StringRef load = dynamic
+                         ? "{ .reg .pred p; mov.u32 $0, %dynamic_smem_size; "
+                           "setp.ne.u32 p, $0, 0; "
+                           "@p ld.volatile.shared.u8 $0, [$1]; }"
+                         : "ld.volatile.shared.u8 $0, [$1];";
+    settle(b, assembly(b, word, load, "=r,r,~{memory}", shared));
   }
 
-  Value firstLane(Ops &b) const override {
+  Value firstLane(Ops &b, int site) const override {
+    assembly(b, nullptr, "// site " + std::to_string(site), "");
     Value active = intrinsic(b, b.getI32Type(), "llvm.nvvm.activemask");
     Value lower =
         intrinsic(b, b.getI32Type(), "llvm.nvvm.read.ptx.sreg.lanemask.lt");
@@ -150,6 +153,7 @@ public:
   explicit Amd(amdgpu::Chipset chip) : chip(chip) {}
 
   unsigned warpSize() const override { return 64; }
+  unsigned allocaAddressSpace() const override { return 5; }
 
   Value readClock(Ops &b, Type type) const override {
     // The empty statement keeps memory accesses on their side of the read.
@@ -174,7 +178,7 @@ public:
     assembly(b, nullptr, "", "v,~{memory}", word);
   }
   /// `s_barrier` holds the whole wave back.
-  void settleBarrier(Ops &, Value) const override {}
+  void settleBarrier(Ops &, Value, bool) const override {}
 
   /// The CU and its shader engine. gfx942 has more CUs than the buffer has
   /// slots, so chiplets i and i + 4 share theirs and differ in the warp slot.
@@ -194,9 +198,11 @@ public:
                : slot;
   }
 
-  Value firstLane(Ops &b) const override {
+  Value firstLane(Ops &b, int site) const override {
     Value lane = arith::IndexCastUIOp::create(
         b, b.getI32Type(), gpu::LaneIdOp::create(b, IntegerAttr()));
+    lane = assembly(b, b.getI32Type(), "; site " + std::to_string(site), "=v,0",
+                    lane);
     return LLVM::ICmpOp::create(
         b, LLVM::ICmpPredicate::eq, lane,
         intrinsic(b, b.getI32Type(), "llvm.amdgcn.readfirstlane", lane));
@@ -249,7 +255,8 @@ std::unique_ptr<Vendor> Vendor::forChip(StringRef chip) {
     return std::make_unique<Amd>(*amdgpu::Chipset::parse(chip));
   unsigned sm = 0;
   if (chip.empty() ||
-      (chip.consume_front("sm_") && !chip.consumeInteger(10, sm)))
+      (chip.consume_front("sm_") && !chip.consumeInteger(10, sm) &&
+       llvm::is_contained({"", "a", "f"}, chip)))
     return std::make_unique<Nvidia>(sm >= 80);
   return nullptr;
 }
