@@ -425,8 +425,11 @@ private:
       if (int repeat = ++uses[name]; repeat > 1)
         name += "-" + std::to_string(repeat);
       SmallString<128> path(manifestDir.getValue());
-      if (!path.empty())
-        (void)llvm::sys::fs::create_directories(path);
+      if (std::error_code cause = path.empty()
+                                      ? std::error_code()
+                                      : llvm::sys::fs::create_directories(path))
+        return emitError(kernel.getLoc()) << "can't write the manifest: '"
+                                          << path << "': " << cause.message();
       llvm::sys::path::append(path, name + ".manifest.json");
       llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &file) {
         file << *json << "\n";
