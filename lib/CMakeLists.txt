@@ -1,6 +1,8 @@
 add_subdirectory(Binary)
 add_subdirectory(Report)
 add_subdirectory(Sim)
+add_subdirectory(Size)
+add_subdirectory(Trace)
 if(OPCLOCK_BUILD_COMPILER)
   add_subdirectory(Dialect)
   add_subdirectory(Fuser)

@@ -10,8 +10,13 @@ using Action = std::function<int()>;
 
 /// Each adds its options to its own subcommand.
 Action setUpAudit(CLI::App &command);
+Action setUpDiff(CLI::App &command);
+Action setUpHot(CLI::App &command);
+Action setUpRecord(CLI::App &command);
 Action setUpReport(CLI::App &command);
 Action setUpRun(CLI::App &command);
+Action setUpSize(CLI::App &command);
+Action setUpSuggest(CLI::App &command);
 
 } // namespace opclock::tool
 

@@ -15,8 +15,13 @@ struct Command {
 constexpr Command commands[] = {
     {"run", "Run, verify and profile a compiled fusion", setUpRun},
     {"report", "Show saved profiles", setUpReport},
+    {"diff", "Compare two profiles, and gate on a regression", setUpDiff},
     {"audit", "Check in machine code where the probes are and what they add",
      setUpAudit},
+    {"record", "Run a program and keep its kernel trace", setUpRecord},
+    {"hot", "Rank the kernels of a trace by GPU time", setUpHot},
+    {"suggest", "Find chains of kernels that are worth fusing", setUpSuggest},
+    {"size", "Report the code size of each kernel in a binary", setUpSize},
 };
 
 } // namespace

@@ -1,0 +1,9 @@
+#include "Commands.h"
+
+namespace opclock::tool {
+
+Action setUpHot(CLI::App &) {
+  return []() -> int { throw UsageError("this command is not written yet"); };
+}
+
+} // namespace opclock::tool
