@@ -1,5 +1,7 @@
 #include "opclock/Report/Text.h"
 
+#include "Utf8.h"
+
 #include <algorithm>
 #include <array>
 #include <clocale>
@@ -12,39 +14,6 @@ namespace opclock::report {
 namespace {
 
 constexpr size_t columnGap = 2;
-
-struct Character {
-  std::string_view bytes;
-  char32_t code = 0;
-  bool valid = false;
-};
-
-/// Removes the first character of `text`, or one byte if it isn't UTF-8.
-Character takeCharacter(std::string_view &text) {
-  constexpr std::array<char32_t, 5> leastCode = {0, 0, 0x80, 0x800, 0x10000};
-  auto lead = static_cast<unsigned char>(text[0]);
-  size_t size = lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  bool valid =
-      (lead < 0x80 || (lead >= 0xc0 && lead < 0xf8)) && size <= text.size();
-  char32_t code = size == 1 ? lead : lead & (0x7f >> size);
-  for (size_t i = 1; valid && i < size; ++i) {
-    valid = (text[i] & 0xc0) == 0x80;
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  valid = valid && code >= leastCode[size] && code <= 0x10ffff &&
-          (code < 0xd800 || code > 0xdfff);
-  Character character{text.substr(0, valid ? size : 1), valid ? code : lead,
-                      valid};
-  text.remove_prefix(character.bytes.size());
-  return character;
-}
-
-/// C1 controls, line separators and the marks that change text's direction.
-bool disturbsLine(char32_t code) {
-  return (code >= 0x80 && code < 0xa0) || code == 0x200e || code == 0x200f ||
-         (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
 
 size_t columnsOf(char32_t code) {
   // The process's own locale is left alone, and needn't know Unicode.
@@ -88,8 +57,14 @@ std::string printable(std::string_view text) {
 
 size_t displayWidth(std::string_view text) {
   size_t width = 0;
-  while (!text.empty())
-    width += columnsOf(takeCharacter(text).code);
+  for (bool inEscape = false; !text.empty();) {
+    char32_t code = takeCharacter(text).code;
+    inEscape |= code == '\x1b';
+    if (inEscape)
+      inEscape = code != 'm';
+    else
+      width += columnsOf(code);
+  }
   return width;
 }
 
@@ -110,14 +85,14 @@ std::string elide(std::string_view text, size_t width) {
   return head + "…" + std::string(text);
 }
 
-std::string paragraph(std::string_view text, size_t indent) {
+std::string paragraph(std::string_view text, size_t indent, size_t pageWidth) {
   std::string result(indent, ' ');
   size_t column = indent;
   for (bool first = true; !text.empty(); first = false) {
     std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
     size_t width = displayWidth(word);
-    if (!first && column + 1 + width > PageWidth) {
+    if (!first && column + 1 + width > pageWidth) {
       column = indent + 2;
       result += "\n" + std::string(column, ' ');
     } else if (!first) {

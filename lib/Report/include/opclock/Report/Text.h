@@ -15,14 +15,15 @@ inline constexpr size_t PageWidth = 120;
 /// as an escape, such as "\n" or "\x1b". So are bytes that are not UTF-8.
 std::string printable(std::string_view text);
 
-/// The terminal columns that printable `text` takes.
+/// The terminal columns that printable `text` takes, painted or not.
 size_t displayWidth(std::string_view text);
 
 /// Printable `text` cut to `width` columns, by an ellipsis in its middle.
 std::string elide(std::string_view text, size_t width);
 
 /// Printable `text` as lines within the page, each after `indent` spaces.
-std::string paragraph(std::string_view text, size_t indent);
+std::string paragraph(std::string_view text, size_t indent,
+                      size_t pageWidth = PageWidth);
 
 /// Such as "1,234,567".
 std::string grouped(uint64_t value);

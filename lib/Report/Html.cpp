@@ -1,0 +1,54 @@
+#include "opclock/Report/Html.h"
+
+#include "opclock/Report/Text.h"
+
+#include <algorithm>
+
+namespace opclock::report {
+
+std::string escapeHtml(std::string_view text) {
+  std::string result;
+  for (char c : printable(text)) {
+    if (std::string_view("&<>\"'").find(c) == std::string_view::npos)
+      result += c;
+    else
+      result += "&#" + std::to_string(c) + ";";
+  }
+  return result;
+}
+
+std::string jsonForScript(std::string_view json) {
+  // In JSON, a "<" can only be within a string. Without it there is neither
+  // "</script" nor "<!--".
+  std::string result;
+  result.reserve(json.size());
+  for (size_t at; (at = json.find('<')) != std::string_view::npos;
+       json.remove_prefix(at + 1))
+    result.append(json.substr(0, at)).append("\\u003c");
+  result += json;
+  return result;
+}
+
+std::string fillTemplate(
+    std::string_view page,
+    std::initializer_list<std::pair<std::string_view, std::string_view>>
+        values) {
+  std::string result;
+  for (size_t at; (at = page.find("{{")) != std::string_view::npos;) {
+    result += page.substr(0, at);
+    page.remove_prefix(at + 2);
+    std::string_view name = page.substr(0, page.find("}}"));
+    const auto *match = std::ranges::find_if(
+        values, [&](const auto &value) { return value.first == name; });
+    if (match == values.end() || name.size() == page.size()) {
+      result += "{{";
+      continue;
+    }
+    result += match->second;
+    page.remove_prefix(name.size() + 2);
+  }
+  result += page;
+  return result;
+}
+
+} // namespace opclock::report
