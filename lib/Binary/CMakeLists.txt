@@ -1,6 +1,7 @@
 add_library(OpclockBinary STATIC
   Audit.cpp
   Cubin.cpp
+  Demangle.cpp
   Disassembler.cpp
   FlowGraph.cpp
   Json.cpp
@@ -9,6 +10,7 @@ add_library(OpclockBinary STATIC
   Opcodes.cpp
   Sass.cpp
   Settles.cpp
+  SplitName.cpp
   Stretches.cpp
   Tables.cpp
   Verdict.cpp)
@@ -16,6 +18,11 @@ target_include_directories(OpclockBinary PUBLIC include)
 target_link_libraries(OpclockBinary
   PUBLIC OpclockRuntime
   PRIVATE OpclockReport OpclockCudaHeaders fmt::fmt nlohmann_json::nlohmann_json)
+
+find_library(OPCLOCK_IBERTY iberty REQUIRED)
+find_path(OPCLOCK_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)
+target_include_directories(OpclockBinary SYSTEM PRIVATE "${OPCLOCK_IBERTY_INCLUDE}")
+target_link_libraries(OpclockBinary PRIVATE "${OPCLOCK_IBERTY}" Threads::Threads)
 
 set(nvdisasm "")
 if(OPCLOCK_NVDISASM)

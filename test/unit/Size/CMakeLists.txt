@@ -1,1 +1,1 @@
-# No unit tests yet.
+opclock_unit_test(SizeTests SOURCES DemangleTest.cpp LIBRARIES OpclockBinary OpclockSize)

@@ -1,0 +1,133 @@
+// libiberty's demangler reads names of any length once its limit is off, but
+// it trusts them: a few hundred bytes can ask for endless text, stack or time.
+// Its callback form allocates nothing and takes no lock, so it can be left at
+// any point, which is how those three are bounded here.
+
+#include "opclock/Binary/Demangle.h"
+
+#include <algorithm>
+#include <csetjmp>
+#include <cstring>
+#include <ctime>
+#include <memory>
+#include <pthread.h>
+
+// Otherwise libiberty.h declares basename, in conflict with <cstring>.
+#define HAVE_DECL_BASENAME 1
+#include <demangle.h>
+
+namespace opclock::binary {
+namespace {
+
+constexpr size_t usualStackBytes = size_t(16) << 20;
+constexpr size_t maxStackBytes = size_t(512) << 20;
+/// The longest real names take a few milliseconds.
+constexpr long maxCpuNanoseconds = 200'000'000;
+
+struct Job {
+  const char *name;
+  char *text;
+  size_t size = 0;
+  bool succeeded = false;
+  std::jmp_buf tooLong;
+};
+
+void append(const char *piece, size_t size, void *opaque) {
+  Job &job = *static_cast<Job *>(opaque);
+  if (size > MaxDemangledBytes - job.size)
+    std::longjmp(job.tooLong, 1);
+  std::memcpy(job.text + job.size, piece, size);
+  job.size += size;
+}
+
+void run(Job &job) {
+  constexpr int options = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
+  if (setjmp(job.tooLong) == 0)
+    job.succeeded =
+        cplus_demangle_v3_callback(job.name, options, append, &job) != 0;
+}
+
+/// An upper bound. Each character can add a level of recursion, and printing
+/// keeps a table of templates for each reference type.
+size_t stackBytesFor(std::string_view name) {
+  size_t templates = std::ranges::count(name, 'I');
+  size_t references =
+      std::ranges::count(name, 'R') + std::ranges::count(name, 'O');
+  return 512 * name.size() + 64 * templates * references;
+}
+
+/// Whether the demangler could work for long without writing any text. It
+/// searches packs and backtracks in conversions, and each reference to an
+/// earlier part, which ends in '_', can double that work.
+bool mayStall(std::string_view name) {
+  if (std::ranges::count(name, '_') <= 12)
+    return false;
+  return std::ranges::any_of(
+      std::initializer_list<const char *>{"Dp", "sp", "sZ", "sP", "cv"},
+      [&](const char *code) { return name.find(code) != name.npos; });
+}
+
+bool usedItsTime(pthread_t thread) {
+  clockid_t clock;
+  timespec used;
+  return pthread_getcpuclockid(thread, &clock) == 0 &&
+         clock_gettime(clock, &used) == 0 &&
+         (used.tv_sec > 0 || used.tv_nsec > maxCpuNanoseconds);
+}
+
+bool joinsSoon(pthread_t thread) {
+  timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_nsec += maxCpuNanoseconds / 4;
+  deadline.tv_sec += deadline.tv_nsec / 1'000'000'000;
+  deadline.tv_nsec %= 1'000'000'000;
+  return pthread_timedjoin_np(thread, nullptr, &deadline) == 0;
+}
+
+void *runCancellably(void *job) {
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
+  run(*static_cast<Job *>(job));
+  pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, nullptr);
+  return nullptr;
+}
+
+void runWatched(Job &job, size_t stackBytes) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stackBytes);
+  pthread_t thread;
+  int error = pthread_create(&thread, &attributes, runCancellably, &job);
+  pthread_attr_destroy(&attributes);
+  if (error != 0)
+    return;
+  while (!joinsSoon(thread)) {
+    if (usedItsTime(thread)) {
+      pthread_cancel(thread);
+      pthread_join(thread, nullptr);
+      return;
+    }
+  }
+}
+
+} // namespace
+
+std::string demangle(std::string_view name) {
+  std::string mangled(name);
+  if (!name.starts_with("_Z") || name.size() > MaxDemangledBytes ||
+      name.find('\0') != name.npos)
+    return mangled;
+  size_t stackBytes = stackBytesFor(name);
+  if (stackBytes > maxStackBytes)
+    return mangled;
+
+  auto text = std::make_unique_for_overwrite<char[]>(MaxDemangledBytes);
+  Job job{.name = mangled.c_str(), .text = text.get()};
+  constexpr size_t callersStackBytes = size_t(1) << 20;
+  if (stackBytes > callersStackBytes || mayStall(name))
+    runWatched(job, std::max(usualStackBytes, callersStackBytes + stackBytes));
+  else
+    run(job);
+  return job.succeeded ? std::string(job.text, job.size) : mangled;
+}
+
+} // namespace opclock::binary

@@ -1,0 +1,91 @@
+#include "opclock/Binary/Demangle.h"
+
+#include <algorithm>
+
+namespace opclock::binary {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+/// Just past the bracket that closes the one at `open`; npos if none does.
+/// Within other brackets, and after an operand, angles are operators.
+size_t skipBrackets(std::string_view text, size_t open) {
+  size_t angles = 0;
+  size_t others = 0;
+  for (size_t at = open; at < text.size(); ++at) {
+    char c = text[at];
+    if (c == '(' || c == '[' || c == '{') {
+      ++others;
+    } else if (others > 0) {
+      others -= c == ')' || c == ']' || c == '}';
+    } else if (c == '<' && at > open && text[at - 1] == ')') {
+      at += text.substr(at).starts_with("<<");
+    } else if (c == '<') {
+      ++angles;
+    } else if (c == '>' && text.substr(at).starts_with(">>(") && angles > 2 &&
+               text[at - 1] == ')') {
+      ++at;
+    } else if (c == '>' && text[at - 1] != '-' &&
+               !text.substr(at).starts_with(">=")) {
+      --angles;
+    }
+    if (angles == 0 && others == 0)
+      return at + 1;
+  }
+  return npos;
+}
+
+/// Whether what follows a closing parenthesis can end a function's name.
+bool endsName(std::string_view rest) {
+  return rest.empty() || rest.starts_with(" [") || rest.starts_with(".") ||
+         rest == " const";
+}
+
+} // namespace
+
+NameParts splitName(std::string_view text) {
+  size_t start = 0;
+  size_t arguments = npos;
+  size_t end = text.size();
+  bool isCpp = false;
+  for (size_t at = 0; at < text.size();) {
+    char c = text[at];
+    if (c == ' ') {
+      if (endsName(text.substr(at))) {
+        end = at;
+        break;
+      }
+      // What came before was the return type.
+      start = ++at;
+      arguments = npos;
+    } else if (c == '<' || c == '(' || c == '[' || c == '{') {
+      // Such as "<unnamed>" and "(anonymous namespace)".
+      bool isScope = at == start || text[at - 1] == ':';
+      size_t after = skipBrackets(text, at);
+      if (c == '(' && !isScope &&
+          (after == npos || endsName(text.substr(after)))) {
+        end = at;
+        isCpp = true;
+        break;
+      }
+      if (c == '<' && !isScope) {
+        arguments = std::min(arguments, at);
+        isCpp = true;
+      }
+      at = after;
+    } else {
+      ++at;
+    }
+  }
+  arguments = std::min(arguments, end);
+  if (arguments == start || (!isCpp && !text.starts_with("void ")))
+    return {.qualified = text};
+  std::string_view parameters = text.substr(end);
+  return {text.substr(start, arguments - start),
+          text.substr(arguments, end - arguments),
+          parameters.starts_with('(')
+              ? parameters.substr(0, skipBrackets(parameters, 0))
+              : std::string_view()};
+}
+
+} // namespace opclock::binary
