@@ -13,6 +13,7 @@ add_library(OpclockRuntime STATIC
   lib/Profile.cpp
   lib/ReadManifest.cpp
   lib/ReadProfile.cpp
+  lib/ReadSections.cpp
   lib/Reference.cpp
   lib/Resources.cpp
   lib/Run.cpp

@@ -4,6 +4,7 @@
 #include "Hash.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace opclock::rt {
 namespace {
@@ -46,6 +47,18 @@ void fields(auto &io, Is<Reference> auto &x) { io(x.inputDigest, x.outputs); }
 void fields(auto &io, Is<Bundle> auto &x) {
   io(x.name, x.arch, x.toolchain, x.tensors, x.inputs, x.outputs, x.kernels,
      x.reference);
+}
+
+void fields(auto &io, Is<IntegerRange> auto &x) { io(x.low, x.high); }
+
+/// These follow the bundle's fields. A file may end before them.
+void optionalFields(auto &io, Is<Bundle> auto &x) {
+  io(x.faultTensor, x.faults, x.source.path, x.source.text, x.compileMs);
+  for (auto &tensor : x.tensors)
+    io(tensor.range);
+  for (auto &kernel : x.kernels)
+    io(kernel.scheduler, kernel.compileMs, kernel.bytesRead,
+       kernel.bytesWritten);
 }
 
 /// Any bits make a valid value, so arrays of it are copied whole.
@@ -97,8 +110,9 @@ public:
       : file(file), origin(origin) {}
   void operator()(auto &...values) { (read(values), ...); }
 
+  bool atEnd() const { return at == file.size(); }
   void finish() const {
-    if (at != file.size())
+    if (!atEnd())
       malformed("data follows the last field");
   }
 
@@ -126,7 +140,7 @@ private:
     value = static_cast<T>(byte);
   }
   void read(bool &value) { readUpTo(value, true); }
-  void read(DType &value) { readUpTo(value, DType::F64); }
+  void read(DType &value) { readUpTo(value, DType::I16); }
   void read(Storage &value) { readUpTo(value, Storage::Zeroed); }
 
   template <typename T>
@@ -201,6 +215,13 @@ void checkTensor(const DeviceTensor &tensor) {
   if (std::ssize(tensor.data) != expected)
     fail("tensor {} holds {} bytes of data, but needs {}", quote(tensor.name),
          tensor.data.size(), expected);
+  if (tensor.range && tensor.range->low >= tensor.range->high)
+    fail("tensor {} has an empty range of values", quote(tensor.name));
+}
+
+void checkCompileTime(double ms, const std::string &name) {
+  if (std::isnan(ms) || ms < 0 || ms > 1e12)
+    fail("{} has a compile time of {} ms", quote(name), ms);
 }
 
 void checkPositions(const Bundle &bundle, const std::vector<int> &positions,
@@ -239,11 +260,21 @@ void checkKernel(const Bundle &bundle, const Kernel &kernel) {
       fail("kernel {} has {}", name,
            probed ? "probes but no manifest" : "a manifest but no probes");
   };
+  checkCompileTime(kernel.compileMs, kernel.name);
   checkImage(kernel.plain, false);
   if (kernel.opProbes)
     checkImage(*kernel.opProbes, true);
   if (kernel.gridProbes)
     checkImage(*kernel.gridProbes, true);
+}
+
+void checkFaultTensor(const Bundle &bundle, int position) {
+  checkPositions(bundle, {position}, "the fault word");
+  const DeviceTensor &tensor = bundle.tensors[position];
+  if (tensor.storage != Storage::Zeroed || tensor.type.dtype != DType::I32 ||
+      elementCount(tensor.type) != 1)
+    fail("the fault word, tensor {}, is not one zeroed i32",
+         quote(tensor.name));
 }
 
 void checkReference(const Bundle &bundle, const Reference &reference) {
@@ -266,12 +297,27 @@ void validate(const Bundle &bundle) {
     checkKernel(bundle, kernel);
   if (bundle.reference)
     checkReference(bundle, *bundle.reference);
+  if (bundle.faultTensor)
+    checkFaultTensor(bundle, *bundle.faultTensor);
+  checkCompileTime(bundle.compileMs, bundle.name);
+}
+
+std::vector<Tensor> randomInputs(const Bundle &bundle, uint64_t seed) {
+  std::vector<TensorType> types;
+  std::vector<std::optional<IntegerRange>> ranges;
+  for (int position : bundle.inputs) {
+    types.push_back(bundle.tensors.at(position).type);
+    ranges.push_back(bundle.tensors[position].range);
+  }
+  return randomInputs(types, seed, ranges);
 }
 
 std::string serialize(const Bundle &bundle) {
   std::string bytes(Magic);
   bytes.resize(PayloadStart);
-  Writer{bytes}(bundle);
+  Writer writer(bytes);
+  writer(bundle);
+  optionalFields(writer, bundle);
   std::string_view payload = std::string_view(bytes).substr(PayloadStart);
   Header header{Version, payload.size(), hash(payload)};
   std::memcpy(&bytes[Magic.size()], &header, sizeof header);
@@ -283,6 +329,8 @@ Bundle parseBundle(std::string_view bytes, const std::string &origin) {
   Bundle bundle;
   Reader reader(bytes, origin);
   reader(bundle);
+  if (!reader.atEnd())
+    optionalFields(reader, bundle);
   reader.finish();
   try {
     validate(bundle);

@@ -289,7 +289,8 @@ KernelProfile decode(const Manifest &manifest, const Records &records,
     kernel.scopes.push_back({scope.id, scope.parent, scope.name, scope.kind,
                              scope.location, scope.key, status,
                              all.scopes[scope.id].counts,
-                             last.scopes[scope.id].counts, std::nullopt});
+                             last.scopes[scope.id].counts, std::nullopt,
+                             scope.inputLine, scope.bytes});
   }
   if (!all.kernel.otherCycles)
     return kernel;

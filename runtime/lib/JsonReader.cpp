@@ -134,6 +134,8 @@ std::vector<JsonReader> JsonReader::itemsOrNone(const char *key) const {
   return array ? array->items() : std::vector<JsonReader>();
 }
 
+bool JsonReader::isNull() const { return value->is_null(); }
+
 std::string JsonReader::string() const {
   if (!value->is_string())
     expected("a string");

@@ -28,6 +28,7 @@ public:
   std::optional<JsonReader> find(const char *key) const;
   std::vector<JsonReader> items(size_t most = SIZE_MAX) const;
 
+  bool isNull() const;
   std::string string() const;
   bool boolean() const;
   uint64_t count() const;

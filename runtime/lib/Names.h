@@ -14,6 +14,8 @@ inline constexpr std::array<std::string_view, 3> ProbeModeNames = {
     "none", "ops", "grid"};
 inline constexpr std::array<std::string_view, 4> ScopeStatusNames = {
     "ok", "too_short", "wrapped", "overlapped"};
+inline constexpr std::array<std::string_view, 2> KernelTimerNames = {"events",
+                                                                     "cupti"};
 
 } // namespace opclock::rt
 

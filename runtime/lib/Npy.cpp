@@ -4,6 +4,7 @@
 #include "Hash.h"
 #include "InputFile.h"
 #include "opclock/Runtime/Files.h"
+#include "opclock/Runtime/Half.h"
 
 #include <array>
 #include <charconv>
@@ -13,9 +14,9 @@ namespace {
 
 constexpr std::string_view Magic = "\x93NUMPY";
 constexpr size_t LongestHeader = 65535;
-/// By `DType`.
-constexpr std::array<std::string_view, 5> Codes = {"b1", "i4", "i8", "f4",
-                                                   "f8"};
+/// By `DType`. ml_dtypes saves bf16 as two raw bytes.
+constexpr std::array<std::string_view, 9> Codes = {"b1", "i4", "i8", "f4", "f8",
+                                                   "f2", "V2", "i1", "i2"};
 
 struct Header {
   TensorType type;
@@ -96,10 +97,13 @@ private:
     header.bigEndian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0)
       code.remove_prefix(1);
+    // Integers are signless.
+    if (code == "u1" || code == "u2")
+      code = code == "u1" ? "i1" : "i2";
     const auto *found = std::ranges::find(Codes, code);
     if (found == Codes.end())
-      fail("{}: element type {} is not supported; save it as bool, int32, "
-           "int64, float32 or float64",
+      fail("{}: element type {} is not supported; save it as bool, int8, "
+           "int16, int32, int64, float16, float32 or float64",
            origin, quote(description));
     header.type.dtype = static_cast<DType>(found - Codes.begin());
   }
@@ -203,6 +207,23 @@ Tensor readData(InputFile &file, const Header &header,
   return tensor;
 }
 
+template <typename From, typename To>
+Tensor converted(const Tensor &tensor, DType dtype, To (*convert)(From)) {
+  size_t count = tensor.data.size() / sizeof(From);
+  Tensor result{{dtype, tensor.type.shape},
+                std::vector<std::byte>(count * sizeof(To))};
+  for (size_t i = 0; i < count; ++i) {
+    From from;
+    std::memcpy(&from, &tensor.data[i * sizeof from], sizeof from);
+    To to = convert(from);
+    std::memcpy(&result.data[i * sizeof to], &to, sizeof to);
+  }
+  return result;
+}
+
+uint16_t roundToBf16(float value) { return doubleToBf16(value); }
+uint32_t bf16ToFloatBits(uint16_t bits) { return uint32_t{bits} << 16; }
+
 } // namespace
 
 Tensor readNpy(const std::string &path) {
@@ -215,6 +236,13 @@ Tensor readNpy(const std::string &path, const TensorType &expected,
   InputFile file(path);
   std::string origin = fmt::format("{} ({})", path, argument);
   Header header = readHeader(file, origin);
+  if (expected.dtype == DType::BF16 && header.type.shape == expected.shape) {
+    if (header.type.dtype == DType::F32)
+      return converted(readData(file, header, origin), DType::BF16,
+                       roundToBf16);
+    if (header.type.dtype == DType::I16)
+      header.type.dtype = DType::BF16;
+  }
   if (header.type != expected)
     fail("{}: wrong {}: expected {}, but the file holds {}", origin,
          header.type.shape == expected.shape ? "element type" : "shape",
@@ -224,12 +252,16 @@ Tensor readNpy(const std::string &path, const TensorType &expected,
 
 void writeNpy(const std::string &path, const Tensor &tensor) {
   const TensorType &type = tensor.type;
+  if (type.dtype == DType::BF16) {
+    writeNpy(path, converted(tensor, DType::F32, bf16ToFloatBits));
+    return;
+  }
   std::string shape;
   for (int64_t size : type.shape)
     shape += fmt::format("{}{}", shape.empty() ? "" : ", ", size);
   std::string text = fmt::format(
       "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-      type.dtype == DType::Bool ? '|' : '<',
+      byteWidth(type.dtype) == 1 ? '|' : '<',
       Codes.at(static_cast<size_t>(type.dtype)), shape,
       type.shape.size() == 1 ? "," : "");
   // NumPy starts the data on a multiple of 64 bytes.

@@ -1,6 +1,6 @@
 #include "Fail.h"
-#include "JsonReader.h"
 #include "Names.h"
+#include "ReadSections.h"
 #include "opclock/buffer.h"
 
 namespace opclock::rt {
@@ -58,14 +58,15 @@ ManifestScope readScope(const JsonReader &json, const Manifest &manifest) {
   json.get("divergent", scope.divergent);
   scope.hits = readCount(json["hits"], manifest);
   scope.probes = readProbes(json, manifest);
+  json.get("input_line", scope.inputLine);
+  json.get("bytes", scope.bytes);
   return scope;
 }
 
 SourceLines readLines(const JsonReader &json, const Manifest &manifest) {
-  int first = json["first"].integer(1);
-  return {first, json["last"].integer(first),
-          static_cast<LineRole>(json["role"].choice(LineRoleNames)),
-          readScopeId(json, "scope", manifest)};
+  SourceLines lines = readLineRange(json);
+  lines.scope = readScopeId(json, "scope", manifest);
+  return lines;
 }
 
 } // namespace

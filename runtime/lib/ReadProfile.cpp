@@ -1,10 +1,8 @@
 #include "Fail.h"
-#include "JsonReader.h"
 #include "Names.h"
+#include "ReadSections.h"
 #include "Wide.h"
 #include "opclock/buffer.h"
-
-#include <map>
 
 namespace opclock::rt {
 namespace {
@@ -30,9 +28,8 @@ ScopeCounts readCounts(const JsonReader &json, const View &view) {
   return counts;
 }
 
-/// `positions` maps the file's ids, which a script may have left with gaps, to
-/// the scopes read so far.
-ScopeProfile readScope(const JsonReader &json, std::map<int, int> &positions) {
+/// `positions` holds the scopes read so far.
+ScopeProfile readScope(const JsonReader &json, ScopePositions &positions) {
   ScopeProfile scope;
   if (std::optional<JsonReader> parent = json.find("parent")) {
     auto found = positions.find(parent->integer());
@@ -60,6 +57,8 @@ ScopeProfile readScope(const JsonReader &json, std::map<int, int> &positions) {
     scope.spread = {spread["sms"].integer(1), spread["min"].real(1e20),
                     spread["mean"].real(1e20), spread["max"].real(1e20)};
   }
+  json.get("input_line", scope.inputLine);
+  json.get("bytes", scope.bytes);
   return scope;
 }
 
@@ -119,14 +118,6 @@ KernelCounts readKernelCounts(const JsonReader &json, const View &view,
   return {counts.cycles, probe, other};
 }
 
-std::array<uint32_t, 3> readExtent(const JsonReader &json) {
-  std::array<uint32_t, 3> extent = {1, 1, 1};
-  size_t axis = 0;
-  for (const JsonReader &size : json.items(extent.size()))
-    extent[axis++] = size.integer(1);
-  return extent;
-}
-
 std::optional<KernelCost> readCost(const JsonReader &kernel, const char *key) {
   std::optional<JsonReader> json = kernel.find(key);
   if (!json)
@@ -138,6 +129,8 @@ std::optional<KernelCost> readCost(const JsonReader &kernel, const char *key) {
   json->get("shared_bytes", cost.sharedBytes);
   json->get("blocks_per_sm", cost.blocksPerSm);
   json->get("warps_per_sm", cost.warpsPerSm);
+  if (std::optional<JsonReader> repeats = json->find("repeats"))
+    cost.repeats = readStatistics(*repeats);
   return cost;
 }
 
@@ -174,12 +167,16 @@ KernelProfile readKernel(const JsonReader &json) {
   readCosts(json, kernel);
 
   std::vector<JsonReader> scopes = json["scopes"].items(OPCLOCK_MAX_SCOPES);
-  std::map<int, int> positions;
+  ScopePositions positions;
   for (const JsonReader &scope : scopes)
     kernel.scopes.push_back(readScope(scope, positions));
   for (const View &view : {AllWarps, LastWarp})
     kernel.*view.ofKernel =
         readKernelCounts(json, view, checkScopes(kernel.scopes, scopes, view));
+  if (std::optional<JsonReader> code = json.find("code"))
+    kernel.code = readCode(*code, positions);
+  if (std::optional<JsonReader> timeline = json.find("timeline"))
+    kernel.timeline = readTimeline(*timeline, positions);
   return kernel;
 }
 
@@ -222,6 +219,12 @@ Profile parseProfile(std::string_view json, const std::string &origin) {
     profile.calibration = readCalibration(*calibration);
   for (const JsonReader &kernel : top["kernels"].items())
     profile.kernels.push_back(readKernel(kernel));
+  if (std::optional<JsonReader> source = top.find("source")) {
+    source->get("path", profile.source.path);
+    source->get("text", profile.source.text);
+  }
+  if (std::optional<JsonReader> fusion = top.find("fusion"))
+    profile.fusion = readFusion(*fusion);
   return profile;
 }
 

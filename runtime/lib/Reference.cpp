@@ -2,6 +2,7 @@
 
 #include "Fail.h"
 #include "Hash.h"
+#include "opclock/Runtime/Half.h"
 
 #include <algorithm>
 #include <cmath>
@@ -60,6 +61,11 @@ T element(const Tensor &tensor, int64_t index) {
   return value;
 }
 
+template <double (*Widen)(uint16_t)>
+float halfElement(const Tensor &tensor, int64_t index) {
+  return static_cast<float>(Widen(element<uint16_t>(tensor, index)));
+}
+
 template <typename T>
 double distance(T a, T b) {
   if (a == b)
@@ -84,15 +90,15 @@ std::vector<int64_t> unflatten(int64_t flat, const TensorType &type) {
   return index;
 }
 
-template <typename T>
+template <typename T, T (*Element)(const Tensor &, int64_t) = element<T>>
 Comparison compareAs(const Tensor &got, const ExpectedOutput &expected) {
   Comparison result;
   result.checked = std::ssize(expected.tolerance);
   double worstExcess = -1;
   for (int64_t i = 0; i < result.checked; ++i) {
-    T value = element<T>(got, i * expected.stride);
-    T widened = element<T>(expected.widened, i);
-    T asWritten = element<T>(expected.asWritten, i);
+    T value = Element(got, i * expected.stride);
+    T widened = Element(expected.widened, i);
+    T asWritten = Element(expected.asWritten, i);
     T nearer = distance(value, asWritten) < distance(value, widened) ? asWritten
                                                                      : widened;
     double error = distance(value, nearer), tolerance = expected.tolerance[i];
@@ -158,10 +164,18 @@ Comparison compare(const Tensor &got, const ExpectedOutput &expected) {
   switch (got.type.dtype) {
   case DType::Bool:
     return compareAs<uint8_t>(got, expected);
+  case DType::I8:
+    return compareAs<int8_t>(got, expected);
+  case DType::I16:
+    return compareAs<int16_t>(got, expected);
   case DType::I32:
     return compareAs<int32_t>(got, expected);
   case DType::I64:
     return compareAs<int64_t>(got, expected);
+  case DType::F16:
+    return compareAs<float, halfElement<f16ToDouble>>(got, expected);
+  case DType::BF16:
+    return compareAs<float, halfElement<bf16ToDouble>>(got, expected);
   case DType::F32:
     return compareAs<float>(got, expected);
   case DType::F64:

@@ -12,7 +12,7 @@
 namespace opclock::rt {
 namespace {
 
-/// NaN in either float type, and no valid `Bool`.
+/// NaN in every float type, and no valid `Bool`.
 constexpr uint8_t Poison = 0xff;
 /// Tensors are revisited a piece at a time, to hold no second copy.
 constexpr size_t PieceBytes = 1 << 20;
@@ -94,6 +94,19 @@ public:
         memory[i].upload(stream, piece, at);
       }
     }
+  }
+
+  void checkFaults() const {
+    if (!bundle.faultTensor)
+      return;
+    uint32_t word = 0;
+    memory[*bundle.faultTensor].download(
+        stream, std::as_writable_bytes(std::span(&word, 1)));
+    if (word > bundle.faults.size())
+      fail("a kernel of {} failed check {}, but it has {} checks",
+           quote(bundle.name), word - 1, bundle.faults.size());
+    if (word != 0)
+      throw Error(bundle.faults[word - 1]);
   }
 
   std::vector<Tensor> outputs() const {
@@ -201,7 +214,8 @@ public:
       workspace.requireSameBits(result.outputs);
     }
     Profile profile{bundle.name,    device.info(), bundle.toolchain,
-                    options.probes, calibration,   {}};
+                    options.probes, calibration,   {},
+                    bundle.source};
     for (size_t i = 0; i < plain.size(); ++i)
       profile.kernels.push_back(describe(i, plain[i], probed[i], plan));
     result.profile = std::move(profile);
@@ -223,7 +237,8 @@ private:
     return program;
   }
 
-  std::vector<double> time(const Program &program, const TimingPlan &plan) {
+  std::vector<TimeStatistics> time(const Program &program,
+                                   const TimingPlan &plan) {
     std::vector<TimedStep> steps;
     for (const LoadedKernel &kernel : program)
       steps.push_back({kernel.action, [&kernel](StreamRef on) {
@@ -238,10 +253,13 @@ private:
     if (options.repeats > 0 || !warmUp)
       return planRepeats(program.size(), std::max(options.repeats, 1));
     // Single launches overstate a short kernel, so estimate again in batches.
-    TimingPlan rough =
-        planFromEstimates(time(program, planRepeats(program.size(), 3)));
-    rough.resize(1);
-    return planFromEstimates(time(program, rough));
+    auto refine = [&](const TimingPlan &plan) {
+      std::vector<double> estimates;
+      for (const TimeStatistics &times : time(program, plan))
+        estimates.push_back(times.median);
+      return planFromEstimates(estimates);
+    };
+    return refine({refine(planRepeats(program.size(), 3)).front()});
   }
 
   void measure(Program &program, const TimingPlan &plan) {
@@ -251,9 +269,12 @@ private:
         if (kernel.profiler)
           kernel.profiler->reset(stream);
     }
-    std::vector<double> times = time(program, plan);
-    for (size_t i = 0; i < program.size(); ++i)
-      program[i].cost.timeUs = times[i];
+    std::vector<TimeStatistics> times = time(program, plan);
+    workspace.checkFaults();
+    for (size_t i = 0; i < program.size(); ++i) {
+      program[i].cost.timeUs = times[i].median;
+      program[i].cost.repeats = times[i];
+    }
   }
 
   KernelProfile describe(size_t index, const LoadedKernel &plain,
@@ -277,6 +298,10 @@ private:
     for (const std::vector<int> &pass : plan)
       profile.launches += pass[index];
     profile.plain = plain.cost;
+    const KernelImage &image = imageFor(kernel, options.probes);
+    profile.code = {image.source, image.ptx,
+                    image.manifest ? image.manifest->lines
+                                   : std::vector<SourceLines>()};
     return profile;
   }
 

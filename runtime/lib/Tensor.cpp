@@ -2,6 +2,8 @@
 
 #include "Fail.h"
 #include "Hash.h"
+#include "Wide.h"
+#include "opclock/Runtime/Half.h"
 
 #include <algorithm>
 #include <array>
@@ -14,8 +16,15 @@ struct DTypeInfo {
   int64_t bytes;
 };
 
-constexpr std::array<DTypeInfo, 5> DTypes = {
-    {{"i1", 1}, {"i32", 4}, {"i64", 8}, {"f32", 4}, {"f64", 8}}};
+constexpr std::array<DTypeInfo, 9> DTypes = {{{"i1", 1},
+                                              {"i32", 4},
+                                              {"i64", 8},
+                                              {"f32", 4},
+                                              {"f64", 8},
+                                              {"f16", 2},
+                                              {"bf16", 2},
+                                              {"i8", 1},
+                                              {"i16", 2}}};
 
 int64_t checkedProduct(const TensorType &type, int64_t product) {
   if (std::ranges::any_of(type.shape, [](int64_t size) { return size < 0; }))
@@ -39,11 +48,6 @@ Float roughlyNormal(uint64_t bits) {
   return static_cast<Float>(2 * sum + 1 - TwiceMean) * (1 / TwiceDeviation);
 }
 
-template <typename Int>
-Int oneToNine(uint64_t bits) {
-  return static_cast<Int>(1 + ((bits >> 32) * 9 >> 32));
-}
-
 template <typename Draw>
 void fill(Tensor &tensor, uint64_t state, Draw draw) {
   std::byte *at = tensor.data.data();
@@ -54,17 +58,41 @@ void fill(Tensor &tensor, uint64_t state, Draw draw) {
   }
 }
 
-Tensor randomTensor(const TensorType &type, uint64_t state) {
+template <typename Int>
+void fillIntegers(Tensor &tensor, uint64_t state, IntegerRange range) {
+  auto low = static_cast<uint64_t>(range.low);
+  uint64_t span = static_cast<uint64_t>(range.high) - low;
+  fill(tensor, state, [=](uint64_t bits) {
+    return static_cast<Int>(low + (Wide{bits >> 32} * span >> 32));
+  });
+}
+
+Tensor randomTensor(const TensorType &type, uint64_t state,
+                    IntegerRange range) {
   Tensor tensor{type, std::vector<std::byte>(byteSize(type))};
   switch (type.dtype) {
   case DType::Bool:
     fill(tensor, state, [](uint64_t x) { return uint8_t(x >> 63); });
     break;
+  case DType::I8:
+    fillIntegers<int8_t>(tensor, state, range);
+    break;
+  case DType::I16:
+    fillIntegers<int16_t>(tensor, state, range);
+    break;
   case DType::I32:
-    fill(tensor, state, [](uint64_t x) { return oneToNine<int32_t>(x); });
+    fillIntegers<int32_t>(tensor, state, range);
     break;
   case DType::I64:
-    fill(tensor, state, [](uint64_t x) { return oneToNine<int64_t>(x); });
+    fillIntegers<int64_t>(tensor, state, range);
+    break;
+  case DType::F16:
+    fill(tensor, state,
+         [](uint64_t x) { return doubleToF16(roughlyNormal<double>(x)); });
+    break;
+  case DType::BF16:
+    fill(tensor, state,
+         [](uint64_t x) { return doubleToBf16(roughlyNormal<double>(x)); });
     break;
   case DType::F32:
     fill(tensor, state, [](uint64_t x) { return roughlyNormal<float>(x); });
@@ -77,6 +105,11 @@ Tensor randomTensor(const TensorType &type, uint64_t state) {
 }
 
 } // namespace
+
+bool isFloat(DType dtype) {
+  return dtype == DType::F16 || dtype == DType::BF16 || dtype == DType::F32 ||
+         dtype == DType::F64;
+}
 
 int64_t byteWidth(DType dtype) {
   return DTypes.at(static_cast<size_t>(dtype)).bytes;
@@ -105,12 +138,16 @@ std::string formatBytes(uint64_t bytes) {
                      "KMGTPE"[unit - 1]);
 }
 
-std::vector<Tensor> randomInputs(const std::vector<TensorType> &types,
-                                 uint64_t seed) {
+std::vector<Tensor>
+randomInputs(const std::vector<TensorType> &types, uint64_t seed,
+             const std::vector<std::optional<IntegerRange>> &ranges) {
+  constexpr IntegerRange Usual = {1, 10};
   std::vector<Tensor> tensors;
   tensors.reserve(types.size());
-  for (const TensorType &type : types)
-    tensors.push_back(randomTensor(type, mix(mix(seed) + tensors.size())));
+  for (size_t i = 0; i < types.size(); ++i)
+    tensors.push_back(
+        randomTensor(types[i], mix(mix(seed) + i),
+                     i < ranges.size() ? ranges[i].value_or(Usual) : Usual));
   return tensors;
 }
 

@@ -14,13 +14,6 @@ constexpr int LongestBatch = 200;
 constexpr double BatchUs = 1e3;
 constexpr double BudgetUs = 1e6;
 
-double median(std::vector<double> values) {
-  if (values.empty())
-    return 0;
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 struct Sample {
   size_t step;
   int launches;
@@ -52,10 +45,11 @@ TimingPlan planFromEstimates(std::span<const double> estimatesUs) {
   return plan;
 }
 
-std::vector<double> timeSteps(const Device &device, const Stream &stream,
-                              std::span<const TimedStep> steps,
-                              const TimingPlan &plan,
-                              const std::function<void()> &beforePass) {
+std::vector<TimeStatistics> timeSteps(const Device &device,
+                                      const Stream &stream,
+                                      std::span<const TimedStep> steps,
+                                      const TimingPlan &plan,
+                                      const std::function<void()> &beforePass) {
   // All is made ready first, so that the host stays ahead of the device.
   std::map<std::pair<size_t, int>, Graph> graphs;
   std::vector<Sample> samples;
@@ -88,9 +82,9 @@ std::vector<double> timeSteps(const Device &device, const Stream &stream,
   for (const Sample &sample : samples)
     times[sample.step].push_back(sample.end.microsecondsSince(sample.start) /
                                  sample.launches);
-  std::vector<double> medians(steps.size());
-  std::ranges::transform(times, medians.begin(), median);
-  return medians;
+  std::vector<TimeStatistics> statistics(steps.size());
+  std::ranges::transform(times, statistics.begin(), summarize);
+  return statistics;
 }
 
 } // namespace opclock::rt

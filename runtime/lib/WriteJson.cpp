@@ -34,17 +34,28 @@ Json writeProbe(const ProbeUse &probe) {
           {"times", probe.count.times}};
 }
 
+/// Adds the keys that a scope has only if its compiler gave them.
+Json withOrigin(Json json, const auto &scope) {
+  if (scope.inputLine)
+    json["input_line"] = *scope.inputLine;
+  if (scope.bytes)
+    json["bytes"] = *scope.bytes;
+  return json;
+}
+
 Json writeManifestScope(const ManifestScope &scope) {
-  return {{"id", scope.id},
-          {"parent", orNull(scope.parent)},
-          {"name", scope.name},
-          {"kind", scope.kind},
-          {"location", scope.location},
-          {"key", scope.key},
-          {"word", orNull(scope.word)},
-          {"divergent", scope.divergent},
-          {"hits", {{"word", scope.hits.word}, {"times", scope.hits.times}}},
-          {"probes", arrayOf(scope.probes, writeProbe)}};
+  Json json = {
+      {"id", scope.id},
+      {"parent", orNull(scope.parent)},
+      {"name", scope.name},
+      {"kind", scope.kind},
+      {"location", scope.location},
+      {"key", scope.key},
+      {"word", orNull(scope.word)},
+      {"divergent", scope.divergent},
+      {"hits", {{"word", scope.hits.word}, {"times", scope.hits.times}}},
+      {"probes", arrayOf(scope.probes, writeProbe)}};
+  return withOrigin(std::move(json), scope);
 }
 
 Json writeLines(const SourceLines &lines) {
@@ -89,7 +100,13 @@ Json writeScope(const ScopeProfile &scope) {
   addCounts(json, "", scope.all);
   addCounts(json, "last_", scope.last);
   json["spread"] = writeSpread(scope.spread);
-  return json;
+  return withOrigin(std::move(json), scope);
+}
+
+Json writeStatistics(const TimeStatistics &times) {
+  return {{"count", times.count},      {"min", times.min},
+          {"q1", times.lowerQuartile}, {"median", times.median},
+          {"q3", times.upperQuartile}, {"max", times.max}};
 }
 
 Json writeCost(const std::optional<KernelCost> &cost) {
@@ -97,16 +114,24 @@ Json writeCost(const std::optional<KernelCost> &cost) {
     return nullptr;
   // Whatever can't tell the registers can't tell the spills either.
   const bool spillsKnown = cost->registers || cost->spillBytes != 0;
-  return {{"time_us", orNull(cost->timeUs)},
-          {"registers", orNull(cost->registers)},
-          {"spill_bytes", spillsKnown ? Json(cost->spillBytes) : Json()},
-          {"shared_bytes", cost->sharedBytes},
-          {"blocks_per_sm", cost->blocksPerSm},
-          {"warps_per_sm", cost->warpsPerSm}};
+  Json json = {{"time_us", orNull(cost->timeUs)},
+               {"registers", orNull(cost->registers)},
+               {"spill_bytes", spillsKnown ? Json(cost->spillBytes) : Json()},
+               {"shared_bytes", cost->sharedBytes},
+               {"blocks_per_sm", cost->blocksPerSm},
+               {"warps_per_sm", cost->warpsPerSm}};
+  if (cost->repeats)
+    json["repeats"] = writeStatistics(*cost->repeats);
+  return json;
 }
 
 Json writeArgument(const KernelArgument &argument) {
   return {{"name", argument.name}, {"type", argument.type}};
+}
+
+Json writeEvent(const TimelineEvent &event) {
+  return {orNull(event.scope), event.sm,      event.block,
+          event.warp,          event.startNs, event.endNs};
 }
 
 Json writeKernel(const KernelProfile &kernel) {
@@ -128,6 +153,62 @@ Json writeKernel(const KernelProfile &kernel) {
   addCounts(json, "last_", kernel.last);
   json["last_sm"] = orNull(kernel.lastSm);
   json["scopes"] = arrayOf(kernel.scopes, writeScope);
+  if (const auto &code = kernel.code)
+    json["code"] = {{"cuda", code->cuda},
+                    {"ptx", code->ptx},
+                    {"lines", arrayOf(code->lines, writeLines)}};
+  if (const auto &timeline = kernel.timeline)
+    json["timeline"] = {{"blocks", timeline->blocks},
+                        {"capacity", timeline->capacity},
+                        {"dropped", timeline->dropped},
+                        {"events", arrayOf(timeline->events, writeEvent)}};
+  return json;
+}
+
+void addThroughput(Json &json, const Throughput &work) {
+  json["kernel_time_us"] = writeStatistics(work.kernelTime);
+  json["input_bytes"] = work.inputBytes;
+  json["output_bytes"] = work.outputBytes;
+  json["gb_per_s"] = orNull(work.gbPerSecond());
+  json["peak_gb_per_s"] = work.peakGbPerSecond;
+  json["percent_of_peak"] = orNull(work.percentOfPeak());
+}
+
+Json writeSegment(const SegmentProfile &segment) {
+  Json json = {{"id", segment.id},
+               {"name", segment.name},
+               {"scheduler", segment.scheduler},
+               {"compile_ms", segment.compileMs},
+               {"kernels", orNull(segment.kernels)}};
+  addThroughput(json, segment);
+  if (const auto &launch = segment.launch) {
+    json["grid"] = launch->grid;
+    json["block"] = launch->block;
+    json["cluster"] = launch->cluster;
+    json["static_shared_bytes"] = launch->staticSharedBytes;
+    json["dynamic_shared_bytes"] = launch->dynamicSharedBytes;
+    json["registers"] = orNull(launch->registers);
+  }
+  json["device"] = segment.device;
+  json["device_name"] = segment.deviceName;
+  json["stream"] = orNull(segment.stream);
+  return json;
+}
+
+Json writeFusion(const FusionProfile &fusion) {
+  Json json = {{"id", fusion.id},
+               {"name", fusion.name},
+               {"segment_count", fusion.segments.size()},
+               {"timer", toString(fusion.timer)},
+               {"timer_note", fusion.timerNote},
+               {"warm_ups", fusion.warmUps},
+               {"flushed_l2", fusion.flushedL2},
+               {"l2_bytes", fusion.l2Bytes},
+               {"compile_ms", fusion.compileMs},
+               {"event_time_us", writeStatistics(fusion.eventTime)},
+               {"host_time_us", writeStatistics(fusion.hostTime)}};
+  addThroughput(json, fusion);
+  json["segments"] = arrayOf(fusion.segments, writeSegment);
   return json;
 }
 
@@ -170,14 +251,20 @@ std::string toJson(const Manifest &manifest) {
 }
 
 std::string toJson(const Profile &profile) {
-  return print({{"format", "opclock-profile"},
-                {"version", 1},
-                {"name", profile.name},
-                {"device", writeDevice(profile.device)},
-                {"toolchain", profile.toolchain},
-                {"probes", toString(profile.probes)},
-                {"calibration", writeCalibration(profile.calibration)},
-                {"kernels", arrayOf(profile.kernels, writeKernel)}});
+  Json json = {{"format", "opclock-profile"},
+               {"version", 1},
+               {"name", profile.name},
+               {"device", writeDevice(profile.device)},
+               {"toolchain", profile.toolchain},
+               {"probes", toString(profile.probes)},
+               {"calibration", writeCalibration(profile.calibration)},
+               {"kernels", arrayOf(profile.kernels, writeKernel)}};
+  if (profile.fusion)
+    json["fusion"] = writeFusion(*profile.fusion);
+  if (profile.source != SourceFile())
+    json["source"] = {{"path", profile.source.path},
+                      {"text", profile.source.text}};
+  return print(json);
 }
 
 } // namespace opclock::rt

@@ -124,7 +124,7 @@ std::vector<rt::Tensor> loadInputs(const rt::Bundle &bundle,
   checkInputCount(bundle, flags);
   std::vector<rt::TensorType> types = rt::inputTypes(bundle);
   if (flags.inputs.empty())
-    return rt::randomInputs(types, flags.seed);
+    return rt::randomInputs(bundle, flags.seed);
   std::vector<rt::Tensor> inputs;
   inputs.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i)

@@ -23,6 +23,8 @@ struct DeviceTensor {
   std::vector<std::byte> data;
   /// Where the input program defines it, as "file:line:column", or empty.
   std::string location;
+  /// Where an integer input's seeded random values must lie, as indices must.
+  std::optional<IntegerRange> range;
 };
 
 /// One compiled form of a kernel, in a module of its own.
@@ -53,6 +55,13 @@ struct Kernel {
   /// is nothing to probe; the plain image then runs in its place.
   std::optional<KernelImage> opProbes;
   std::optional<KernelImage> gridProbes;
+  /// The scheduler's short name, such as "persistent".
+  std::string scheduler;
+  /// Of the plain image.
+  double compileMs = 0;
+  /// The least traffic that one launch needs.
+  uint64_t bytesRead = 0;
+  uint64_t bytesWritten = 0;
 };
 
 /// A compiled fusion: all that is needed to run, verify and profile it.
@@ -69,10 +78,19 @@ struct Bundle {
   /// In launch order.
   std::vector<Kernel> kernels;
   std::optional<Reference> reference;
+  /// A zeroed i32 of one element, in which a kernel stores k + 1 when its
+  /// run-time check k fails. The run then fails with the message `faults[k]`.
+  std::optional<int> faultTensor;
+  std::vector<std::string> faults;
+  SourceFile source;
+  double compileMs = 0;
 };
 
 /// Throws unless its positions, sizes and manifests agree with each other.
 void validate(const Bundle &bundle);
+
+/// Seeded values for each input, within its range if it has one.
+std::vector<Tensor> randomInputs(const Bundle &bundle, uint64_t seed);
 
 std::string serialize(const Bundle &bundle);
 /// Reads and checks a bundle. `origin` names it in errors.

@@ -50,6 +50,10 @@ struct ManifestScope {
   bool divergent = false;
   Count hits;
   std::vector<ProbeUse> probes;
+  /// Its line in the input MLIR, counted from 1.
+  std::optional<int> inputLine;
+  /// What a load or store scope moves in one launch.
+  std::optional<uint64_t> bytes;
 };
 
 /// What a line of the generated source is there for.
@@ -69,6 +73,17 @@ struct SourceLines {
   LineRole role = LineRole::Work;
   /// None outside all scopes.
   std::optional<int> scope;
+
+  bool operator==(const SourceLines &) const = default;
+};
+
+/// The input MLIR.
+struct SourceFile {
+  std::string path;
+  /// Empty if it was too large to keep.
+  std::string text;
+
+  bool operator==(const SourceFile &) const = default;
 };
 
 /// What the words of one kernel's profile buffer mean; see opclock/buffer.h.

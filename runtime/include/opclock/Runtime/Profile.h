@@ -2,10 +2,16 @@
 #define OPCLOCK_RUNTIME_PROFILE_H
 
 #include "opclock/Runtime/Manifest.h"
+#include "opclock/fusion_profile.hpp"
 
 #include <array>
 
 namespace opclock::rt {
+
+using opclock::FusionProfile;
+using opclock::KernelTimer;
+using opclock::SegmentProfile;
+using opclock::TimeStatistics;
 
 /// Which scopes are probed: none, every op, or grid collectives alone.
 enum class ProbeMode : uint8_t { None, Ops, Grid };
@@ -60,6 +66,10 @@ struct ScopeProfile {
   ScopeCounts last;
   /// Absent if the scope was never entered, or wrapped.
   std::optional<Spread> spread;
+  /// Its line in the input MLIR, counted from 1.
+  std::optional<int> inputLine;
+  /// What a load or store scope moves in one launch.
+  std::optional<uint64_t> bytes;
 
   bool operator==(const ScopeProfile &) const = default;
 };
@@ -86,6 +96,8 @@ struct KernelCost {
   /// How many can be resident, by the driver.
   int blocksPerSm = 0;
   int warpsPerSm = 0;
+  /// The timings whose median is `timeUs`.
+  std::optional<TimeStatistics> repeats;
 
   bool operator==(const KernelCost &) const = default;
 };
@@ -96,6 +108,42 @@ struct KernelArgument {
   std::string type;
 
   bool operator==(const KernelArgument &) const = default;
+};
+
+/// The generated code of the probed kernel, or of the plain one without probes.
+struct KernelCode {
+  std::string cuda;
+  std::string ptx;
+  /// Ties the lines of `cuda` to scopes.
+  std::vector<SourceLines> lines;
+
+  bool operator==(const KernelCode &) const = default;
+};
+
+/// One stay of a warp in a scope.
+struct TimelineEvent {
+  /// None for the warp's whole life.
+  std::optional<int> scope;
+  int sm = 0;
+  /// The block's linear index, and the warp's within the block.
+  uint64_t block = 0;
+  int warp = 0;
+  /// From the launch's first event, on a clock that all SMs share.
+  double startNs = 0;
+  double endNs = 0;
+
+  bool operator==(const TimelineEvent &) const = default;
+};
+
+struct Timeline {
+  /// The linear indices of the blocks that were chosen to log.
+  std::vector<uint64_t> blocks;
+  /// How many events the log holds, and exactly how many more there were.
+  uint64_t capacity = 0;
+  uint64_t dropped = 0;
+  std::vector<TimelineEvent> events;
+
+  bool operator==(const Timeline &) const = default;
 };
 
 struct KernelProfile {
@@ -120,6 +168,8 @@ struct KernelProfile {
   std::optional<KernelCost> plain;
   std::optional<KernelCost> probed;
   std::vector<ScopeProfile> scopes;
+  std::optional<KernelCode> code;
+  std::optional<Timeline> timeline;
 
   /// The plain kernel's where that was run, else the probed one's.
   std::optional<double> timeUs() const;
@@ -171,6 +221,10 @@ struct Profile {
   Calibration calibration;
   /// In launch order.
   std::vector<KernelProfile> kernels;
+  /// Path and text are both empty if the input is unknown.
+  SourceFile source;
+  /// A bundle's segments are its kernels, with the same names and order.
+  std::optional<FusionProfile> fusion;
 
   bool operator==(const Profile &) const = default;
 };
@@ -179,6 +233,10 @@ struct Profile {
 std::string_view toString(ProbeMode mode);
 std::string_view toString(ScopeStatus status);
 std::string_view toString(ProbeKind kind);
+std::string_view toString(KernelTimer timer);
+
+/// Quartiles lie between the two nearest timings, as NumPy's do.
+TimeStatistics summarize(std::vector<double> timesUs);
 
 /// Reads and checks a profile. `origin` names it in errors.
 Profile parseProfile(std::string_view json, const std::string &origin);

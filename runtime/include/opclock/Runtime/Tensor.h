@@ -3,13 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace opclock::rt {
 
-/// `Bool` takes one byte, which is 0 or 1.
-enum class DType : uint8_t { Bool, I32, I64, F32, F64 };
+/// `Bool` takes one byte, which is 0 or 1. Integers are signless, as in MLIR.
+/// Half.h converts `F16` and `BF16`.
+enum class DType : uint8_t { Bool, I32, I64, F32, F64, F16, BF16, I8, I16 };
 
 /// The most dimensions that a tensor in a file may have; NumPy's limit too.
 inline constexpr size_t MaxRank = 64;
@@ -27,6 +29,15 @@ struct Tensor {
   std::vector<std::byte> data;
 };
 
+/// The integers from `low` up to, but without, `high`.
+struct IntegerRange {
+  int64_t low = 0;
+  int64_t high = 0;
+
+  bool operator==(const IntegerRange &) const = default;
+};
+
+bool isFloat(DType dtype);
 int64_t byteWidth(DType dtype);
 int64_t elementCount(const TensorType &type);
 int64_t byteSize(const TensorType &type);
@@ -36,9 +47,11 @@ std::string toString(const TensorType &type);
 std::string formatBytes(uint64_t bytes);
 
 /// The same bits on every platform: floats roughly standard normal, integers
-/// from 1 to 9, and either truth value.
-std::vector<Tensor> randomInputs(const std::vector<TensorType> &types,
-                                 uint64_t seed);
+/// from 1 to 9, and either truth value. An entry in `ranges` replaces the
+/// range of the integer tensor at its position.
+std::vector<Tensor>
+randomInputs(const std::vector<TensorType> &types, uint64_t seed,
+             const std::vector<std::optional<IntegerRange>> &ranges = {});
 
 } // namespace opclock::rt
 

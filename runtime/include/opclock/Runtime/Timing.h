@@ -23,12 +23,12 @@ TimingPlan planRepeats(size_t steps, int repeats);
 /// Enough for a stable median of steps that take about `estimatesUs`.
 TimingPlan planFromEstimates(std::span<const double> estimatesUs);
 
-/// Each step's median over the passes, in microseconds for one launch.
+/// Each step's times over the passes, in microseconds for one launch.
 /// `beforePass` may put untimed work on the stream.
-std::vector<double> timeSteps(const Device &device, const Stream &stream,
-                              std::span<const TimedStep> steps,
-                              const TimingPlan &plan,
-                              const std::function<void()> &beforePass = {});
+std::vector<TimeStatistics>
+timeSteps(const Device &device, const Stream &stream,
+          std::span<const TimedStep> steps, const TimingPlan &plan,
+          const std::function<void()> &beforePass = {});
 
 } // namespace opclock::rt
 

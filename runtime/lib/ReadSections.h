@@ -1,0 +1,28 @@
+// Readers of the parts that profiles and manifests may hold.
+
+#ifndef OPCLOCK_RUNTIME_LIB_READSECTIONS_H
+#define OPCLOCK_RUNTIME_LIB_READSECTIONS_H
+
+#include "JsonReader.h"
+#include "opclock/Runtime/Profile.h"
+
+#include <map>
+
+namespace opclock::rt {
+
+/// From a file's scope ids, which a script may have left with gaps, to the
+/// scopes' positions.
+using ScopePositions = std::map<int, int>;
+
+/// Up to three sizes; those left out are `least`.
+std::array<uint32_t, 3> readExtent(const JsonReader &json, int least = 1);
+TimeStatistics readStatistics(const JsonReader &json);
+/// All but the scope.
+SourceLines readLineRange(const JsonReader &json);
+KernelCode readCode(const JsonReader &json, const ScopePositions &positions);
+Timeline readTimeline(const JsonReader &json, const ScopePositions &positions);
+FusionProfile readFusion(const JsonReader &json);
+
+} // namespace opclock::rt
+
+#endif
