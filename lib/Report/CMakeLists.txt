@@ -10,3 +10,4 @@ add_library(OpclockReport STATIC
   Text.cpp)
 target_include_directories(OpclockReport PUBLIC include)
 target_link_libraries(OpclockReport PUBLIC OpclockRuntime PRIVATE fmt::fmt)
+opclock_embed(OpclockReport web/base.css web/base.js web/shell.html)

@@ -5,6 +5,19 @@
 #include <algorithm>
 
 namespace opclock::report {
+namespace {
+
+constexpr std::string_view shell =
+#include "shell.html.inc"
+    ;
+constexpr std::string_view baseStyle =
+#include "base.css.inc"
+    ;
+constexpr std::string_view baseScript =
+#include "base.js.inc"
+    ;
+
+} // namespace
 
 std::string escapeHtml(std::string_view text) {
   std::string result;
@@ -49,6 +62,16 @@ std::string fillTemplate(
   }
   result += page;
   return result;
+}
+
+std::string renderPage(const Page &page) {
+  return fillTemplate(shell, {{"TITLE", escapeHtml(page.title)},
+                              {"BASE_STYLE", baseStyle},
+                              {"STYLE", page.style},
+                              {"BODY", page.body},
+                              {"DATA", jsonForScript(page.json)},
+                              {"BASE_SCRIPT", baseScript},
+                              {"SCRIPT", page.script}});
 }
 
 } // namespace opclock::report

@@ -22,6 +22,22 @@ std::string fillTemplate(
     std::initializer_list<std::pair<std::string_view, std::string_view>>
         values);
 
+/// The parts that are a page's own. Only `title` and `json` may hold a user's
+/// text; the others are source files, embedded by `opclock_embed`.
+struct Page {
+  std::string_view title;
+  std::string_view style;
+  std::string_view body;
+  /// The script finds it in `data`.
+  std::string_view json;
+  std::string_view script;
+};
+
+/// One file that needs no network, and may use none. Before the page's style
+/// and script come web/base.css and web/base.js: light and dark colours,
+/// `element`, `meter`, `setUpThemeButton` and `SortableTable`.
+std::string renderPage(const Page &page);
+
 } // namespace opclock::report
 
 #endif
