@@ -17,15 +17,25 @@ find_path(OPCLOCK_CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include)
 find_path(OPCLOCK_NVRTC_INCLUDE nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include)
 find_library(OPCLOCK_NVRTC NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR
              HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib "lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+find_path(OPCLOCK_CUPTI_INCLUDE cupti_activity.h
+          HINTS ${cuda_roots} PATH_SUFFIXES include extras/CUPTI/include)
+# CUPTI's headers include this one, which comes with the compiler.
+find_path(OPCLOCK_CUDA_CRT_INCLUDE crt/host_defines.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+# Nothing links it. The hardware check takes it along.
+find_library(OPCLOCK_CUPTI NAMES cupti libcupti.so.13 libcupti.so.12 NAMES_PER_DIR
+             HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib extras/CUPTI/lib64)
 find_program(OPCLOCK_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
 find_program(OPCLOCK_NVDISASM nvdisasm HINTS ${cuda_roots} PATH_SUFFIXES bin)
-if(NOT OPCLOCK_CUDA_INCLUDE OR NOT OPCLOCK_NVRTC_INCLUDE OR NOT OPCLOCK_NVRTC)
-  message(FATAL_ERROR "cuda.h, nvrtc.h or libnvrtc is neither in ${cuda_toolkit} nor in "
-                      ".deps/cuda; run scripts/setup, or set CUDA_HOME")
+if(NOT OPCLOCK_CUDA_INCLUDE OR NOT OPCLOCK_NVRTC_INCLUDE OR NOT OPCLOCK_NVRTC
+   OR NOT OPCLOCK_CUPTI_INCLUDE OR NOT OPCLOCK_CUDA_CRT_INCLUDE)
+  message(FATAL_ERROR "cuda.h, nvrtc.h, libnvrtc, cupti_activity.h or crt/host_defines.h is "
+                      "neither in ${cuda_toolkit} nor in .deps/cuda; run scripts/setup, or set "
+                      "CUDA_HOME")
 endif()
 
 add_library(OpclockCudaHeaders INTERFACE)
-target_include_directories(OpclockCudaHeaders SYSTEM INTERFACE "${OPCLOCK_CUDA_INCLUDE}")
+target_include_directories(OpclockCudaHeaders SYSTEM INTERFACE
+  "${OPCLOCK_CUDA_INCLUDE}" "${OPCLOCK_CUDA_CRT_INCLUDE}" "${OPCLOCK_CUPTI_INCLUDE}")
 
 add_library(OpclockNvrtc INTERFACE)
 target_include_directories(OpclockNvrtc SYSTEM INTERFACE "${OPCLOCK_NVRTC_INCLUDE}")

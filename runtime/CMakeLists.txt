@@ -2,6 +2,7 @@ add_library(OpclockRuntime STATIC
   lib/Bundle.cpp
   lib/Calibrate.cpp
   lib/CalibrationPtx.cpp
+  lib/Cupti.cpp
   lib/Decode.cpp
   lib/Device.cpp
   lib/Driver.cpp

@@ -44,6 +44,18 @@ PARTS = {
         ("lib/libnvrtc-builtins.so*", "lib/libnvrtc.so*"),
         "nvidia-cuda-nvrtc-cu12",
     ),
+    "the compiler's headers": Part(
+        ("include/crt/host_defines.h",),
+        "nvidia-cuda-crt",
+        ("include/crt",),
+        "nvidia-cuda-nvcc-cu12",
+    ),
+    "CUPTI": Part(
+        ("include/cupti_activity.h", "extras/CUPTI/include/cupti_activity.h"),
+        "nvidia-cuda-cupti",
+        ("include/*", "lib/libcupti.so*"),
+        "nvidia-cuda-cupti-cu12",
+    ),
     "ptxas": Part(("bin/ptxas",), "nvidia-cuda-nvcc", ("bin/ptxas",), "nvidia-cuda-nvcc-cu12"),
     "fatbinary": Part(("bin/fatbinary",), "nvidia-cuda-nvcc", ("bin/fatbinary",), oldest=(13, 0)),
     "libdevice": Part(
