@@ -65,6 +65,54 @@ EARLY_EXIT = f"""{scope("all", spin(SHORT))}
   {scope("stayers", spin(LONG))} {mark()}"""
 
 
+def exit_before_barrier(result: Result) -> None:
+    # The same threads stay. Those of their first warp wait at the barrier for the rest to exit.
+    equal(result.profile["warps"], 3)
+    equal(result.hits(), {"all": 3, "leavers": 2, "late": 1, "barrier": 2, "stayers": 2})
+    near(result.per_hit("all"), SHORT)
+    near(result.per_hit("late"), LONG)
+    near(result["barrier"]["cycles"], LONG)
+    near(result.per_hit("stayers"), SHORT)
+    near(result.profile["cycles"], SHORT + 2 * (LONG + 2 * SHORT))
+    # The last warp is one that stayed, and its record holds nothing of an earlier launch.
+    equal(result["stayers"]["last_hits"], 1)
+    near(result["stayers"]["last_cycles"], SHORT)
+    near(result.profile["last_cycles"], LONG + 2 * SHORT)
+    equal(list(result.out), [2] * 45 + [1] * (len(result.out) - 45))
+
+
+EXIT_BEFORE_BARRIER = f"""{scope("all", spin(SHORT))}
+  %leave = arith.cmpi ult, %thread, %c45 : index
+  cf.cond_br %leave, ^gone, ^stay
+^gone:
+  {scope("leavers", mark(2))}
+  gpu.return
+^stay:
+  %late = arith.cmpi uge, %thread, %c64 : index
+  scf.if %late {{ {scope("late", spin(LONG))} }}
+  {scope("barrier", "gpu.barrier")}
+  {scope("stayers", spin(SHORT))} {mark()}"""
+
+
+def exit_before_shuffle(result: Result) -> None:
+    # The shuffle is in a function, and the lanes that skip it go straight to the kernel's end.
+    equal(result.profile["warps"], 3)
+    equal(result.hits(), {"shuffle": 1})
+    equal(list(result.out), [t ^ 1 if t < 10 else 0 for t in range(len(result.out))])
+
+
+SWAP = """func.func @NAME_swap(%x: i32) -> i32 {
+  %one = arith.constant 1 : i32  %width = arith.constant 32 : i32
+  %y, %valid = gpu.shuffle xor %x, %one, %width : i32
+  return %y : i32
+}"""
+SWAP_AND_STORE = """%x = arith.index_cast %thread : index to i32
+  %y = func.call @NAME_swap(%x) : (i32) -> i32
+  memref.store %y, %out[%id] : !out"""
+EXIT_BEFORE_SHUFFLE = f"""%few = arith.cmpi ult, %thread, %c10 : index
+  scf.if %few {{ {scope("shuffle", SWAP_AND_STORE)} }}"""
+
+
 def lane_trips(result: Result) -> None:
     # Thread t makes t / 16 trips, and a warp as many as its last lane.
     last_lanes = [31, 63, len(result.out) - 1]
@@ -121,6 +169,8 @@ CASES = [
     (one_sided, ONE_SIDED, "", 1),
     (two_sided, TWO_SIDED, "", 1),
     (early_exit, EARLY_EXIT, "", 1),
+    (exit_before_barrier, EXIT_BEFORE_BARRIER, "", 1),
+    (exit_before_shuffle, EXIT_BEFORE_SHUFFLE, SWAP, 1),
     (lane_trips, LANE_TRIPS, "", 1),
     (block_trips, BLOCK_TRIPS, "", 6),
     (calls, CALLS, CALLEES, 1),

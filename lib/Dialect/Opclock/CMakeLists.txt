@@ -1,6 +1,7 @@
 opclock_mlir_library(OpclockCore SOURCES
   IR/Manifest.cpp
   IR/Ops.cpp
+  Transforms/BlockChoice.cpp
   Transforms/Counters.cpp
   Transforms/DefaultScopes.cpp
   Transforms/Divergence.cpp
@@ -14,4 +15,5 @@ opclock_mlir_library(OpclockCore SOURCES
   Transforms/Profile.cpp
   Transforms/Select.cpp
   Transforms/Stretch.cpp
+  Transforms/Timeline.cpp
   Transforms/Vendor.cpp)

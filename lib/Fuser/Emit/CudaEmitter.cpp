@@ -385,7 +385,9 @@ private:
             .Case([&](SettleBarrierOp) { return "settleBarrier()"; })
             .Case([&](SmIdOp) { return "smId()"; })
             .Case([&](WarpSlotOp) { return "warpSlot()"; })
-            .Case([&](FirstLaneOp) { return "isFirstLane()"; })
+            .Case([&](FirstLaneOp) {
+              return "isFirstLane<" + std::to_string(sites++) + ">()";
+            })
             .Case(
                 [&](JoinWarpOp) { return "__popc(__ballot_sync(~0U, true))"; })
             .Case([&](WarpSumOp sum) {
@@ -394,6 +396,17 @@ private:
             .Case([&](RelaxedAddOp add) {
               return "relaxedAdd(" + word(add.getBuffer(), add.getIndex()) +
                      ", " + scalar(add.getValue()) + ")";
+            })
+            .Case([&](FetchAddOp add) {
+              return "fetchAdd(" + word(add.getBuffer(), add.getIndex()) +
+                     ", " + scalar(add.getValue()) + ")";
+            })
+            .Case([&](LogOp log) {
+              return formatv("logPair({0}, {1}, {2}, {3}, {4})",
+                             word(log.getBuffer(), log.getIndex()),
+                             scalar(log.getSlot()), scalar(log.getLimit()),
+                             scalar(log.getFirst()), scalar(log.getSecond()))
+                  .str();
             })
             .Default([](Operation *) { return ""; });
     if (text.empty())
@@ -405,6 +418,7 @@ private:
 
   DenseMap<Block *, std::string> labels;
   llvm::StringMap<size_t> callees;
+  int sites = 0;
 };
 
 bool hasForm(Operation *op) {

@@ -137,9 +137,12 @@ INLINE i32 warpSlot() { i32 x; asm volatile("mov.u32 %0, %%warpid;" : "=r"(x)); 
     Helper{"laneId(", R"cuda(
 INLINE i32 laneId() { i32 x; asm("mov.u32 %0, %%laneid;" : "=r"(x)); return x; }
 )cuda"},
-    Helper{"isFirstLane(", R"cuda(
-INLINE bool isFirstLane() {
+    Helper{"isFirstLane<", R"cuda(
+// Code that both arms of a branch start with may be hoisted, and the warp would
+// then have one first lane for the two. So each site's code is its own.
+template <int Site> INLINE bool isFirstLane() {
   u32 lower;
+  asm volatile("// site %0" :: "n"(Site));
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower));
   return (__activemask() & lower) == 0;
 }
@@ -161,6 +164,21 @@ INLINE void settleBarrier() {
 INLINE void relaxedAdd(i64 *address, i64 x) {
   asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;"
                :: "l"(__cvta_generic_to_global(address)), "l"(x) : "memory");
+}
+)cuda"},
+    Helper{"fetchAdd(", R"cuda(
+INLINE i64 fetchAdd(i64 *address, i64 x) {
+  i64 old;
+  asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
+               : "=l"(old) : "l"(__cvta_generic_to_global(address)), "l"(x) : "memory");
+  return old;
+}
+)cuda"},
+    Helper{"logPair(", R"cuda(
+INLINE void logPair(i64 *log, i32 slot, i32 limit, i64 x, i64 y) {
+  asm volatile("{ .reg .pred p; .reg .b64 a; setp.lt.u32 p, %1, %2; "
+               "mad.wide.u32 a, %1, 16, %0; @p st.global.v2.u64 [a], {%3, %4}; }"
+               :: "l"(__cvta_generic_to_global(log)), "r"(slot), "r"(limit), "l"(x), "l"(y) : "memory");
 }
 )cuda"},
 };

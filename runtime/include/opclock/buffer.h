@@ -10,6 +10,17 @@
  * Warps that are resident together have different warp slots, so a record is
  * never a mix of two warps. The size depends on neither the grid nor the trip
  * counts. The kernel's manifest says what each counter means.
+ *
+ * If the manifest has a timeline, its logs follow: one for each warp of each
+ * chosen block, or for each lane where scopes diverge. One thread writes a log,
+ * and each launch starts it afresh. It is a header, and slots of two words:
+ *
+ *   word 0   (scope id + 1) << OPCLOCK_CLOCK_BITS | the clock at the start
+ *   word 1   the clock at the end
+ *
+ * Only the low 32 bits of a clock count, or OPCLOCK_CLOCK_BITS in wide mode.
+ * Scopes outside loops own the first slots, which are zero if they didn't run.
+ * The others take the remaining slots in the order in which they end.
  */
 #ifndef OPCLOCK_BUFFER_H
 #define OPCLOCK_BUFFER_H
@@ -22,8 +33,12 @@ enum {
   OPCLOCK_RECORDS_PER_SM = 1 + OPCLOCK_WARP_SLOTS,
   OPCLOCK_WORDS_PER_LINE = 16,
   OPCLOCK_MAX_SCOPES = 4096,
-  /* The header, and a cycle counter and a hit counter for each scope. */
-  OPCLOCK_MAX_WORDS = 4 + 2 * OPCLOCK_MAX_SCOPES
+  /* The header, a cycle counter and a hit counter for each scope, and a count
+   * of the lanes that have left. */
+  OPCLOCK_MAX_WORDS = 5 + 2 * OPCLOCK_MAX_SCOPES,
+  OPCLOCK_CLOCK_BITS = 48,
+  OPCLOCK_MAX_TIMELINE_BLOCKS = 1024,
+  OPCLOCK_MAX_TIMELINE_WORDS = 1 << 27
 };
 
 enum {
@@ -38,15 +53,45 @@ enum {
   OPCLOCK_HEADER_WORDS = 4
 };
 
+enum {
+  /* Not zero while a thread writes the log. Another launch leaves it alone. */
+  OPCLOCK_LOG_BUSY = 0,
+  /* The slots that it would have taken to drop nothing. */
+  OPCLOCK_LOG_WANTED = 1,
+  OPCLOCK_LOG_SM = 2,
+  /* The block's number in its grid, with x varying fastest. */
+  OPCLOCK_LOG_BLOCK = 3,
+  /* The launch's blocks, and the threads of each. Zero in an unused log. */
+  OPCLOCK_LOG_BLOCKS = 4,
+  OPCLOCK_LOG_THREADS = 5,
+  /* The global timer, and the 64-bit clock just after it: before the first
+   * event, and after the last. */
+  OPCLOCK_LOG_START_TIME = 6,
+  OPCLOCK_LOG_START_CLOCK = 7,
+  OPCLOCK_LOG_END_TIME = 8,
+  OPCLOCK_LOG_END_CLOCK = 9,
+  /* How far the timer had just stepped at the end time; zero if it hadn't. */
+  OPCLOCK_LOG_TICK = 10,
+  /* The warp's lifetime, as in its record, and the 64-bit clock at its end. */
+  OPCLOCK_LOG_LIFE_CYCLES = 11,
+  OPCLOCK_LOG_LIFE_END = 12,
+  OPCLOCK_LOG_HEADER_WORDS = 16
+};
+
 /* The distance between records that use `words` words, header included. */
 static inline long long opclockRecordStride(long long words) {
   return (words + OPCLOCK_WORDS_PER_LINE - 1) / OPCLOCK_WORDS_PER_LINE *
          OPCLOCK_WORDS_PER_LINE;
 }
 
-/* The number of words in the whole buffer. */
+/* The number of words in the buffer, up to the logs. */
 static inline long long opclockBufferWords(long long words) {
   return opclockRecordStride(words) * OPCLOCK_RECORDS_PER_SM * OPCLOCK_SM_SLOTS;
+}
+
+/* The distance between logs of `slots` slots. */
+static inline long long opclockLogStride(long long slots) {
+  return opclockRecordStride(OPCLOCK_LOG_HEADER_WORDS + 2 * slots);
 }
 
 #endif

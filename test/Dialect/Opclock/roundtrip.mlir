@@ -37,6 +37,8 @@ func.func @marks(%x: f32) -> f32 {
 // CHECK-NEXT: opclock.join_warp
 // CHECK-NEXT: opclock.warp_sum %[[LOW]]
 // CHECK-NEXT: opclock.relaxed_add %[[ALL]], %arg1[%arg2] : memref<16xi64>
+// CHECK-NEXT: %[[OLD:.*]] = opclock.fetch_add %[[ALL]], %arg1[%arg2] : memref<16xi64>
+// CHECK-NEXT: opclock.log %[[ALL]], %[[OLD]], %arg1[%arg2] slot %[[LOW]] below %{{.*}} : memref<16xi64>
 func.func @primitives(%tile: vector<4xf32>, %buffer: memref<16xi64>, %i: index) {
   %low = opclock.read_clock : i32
   %all = opclock.read_clock : i64
@@ -50,6 +52,8 @@ func.func @primitives(%tile: vector<4xf32>, %buffer: memref<16xi64>, %i: index) 
   %lanes = opclock.join_warp
   %sum = opclock.warp_sum %low
   opclock.relaxed_add %all, %buffer[%i] : memref<16xi64>
+  %old = opclock.fetch_add %all, %buffer[%i] : memref<16xi64>
+  opclock.log %all, %old, %buffer[%i] slot %low below %sum : memref<16xi64>
   return
 }
 

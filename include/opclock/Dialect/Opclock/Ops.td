@@ -161,4 +161,30 @@ def Opclock_RelaxedAddOp : Opclock_Op<"relaxed_add"> {
   let assemblyFormat = "$value `,` $buffer `[` $index `]` attr-dict `:` type($buffer)";
 }
 
+def Opclock_FetchAddOp : Opclock_Op<"fetch_add"> {
+  let summary = "Adds to a word of global memory, and gives its old value";
+  let description = [{ As `relaxed_add`, but a use of the result waits for it. }];
+  let arguments = (ins I64:$value,
+                       Arg<MemRefRankOf<[I64], [1]>, "", [MemRead, MemWrite]>:$buffer,
+                       Index:$index);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$value `,` $buffer `[` $index `]` attr-dict `:` type($buffer)";
+}
+
+def Opclock_LogOp : Opclock_Op<"log"> {
+  let summary = "Stores a pair of words in a log, if it has room";
+  let description = [{
+    If `slot` is below `limit`, both unsigned, stores the pair in global memory
+    at `index + 2 * slot`, which must be aligned to 16 bytes. It doesn't branch,
+    so the lanes of a warp stay together.
+  }];
+  let arguments = (ins I64:$first, I64:$second,
+                       Arg<MemRefRankOf<[I64], [1]>, "", [MemRead, MemWrite]>:$buffer,
+                       Index:$index, I32:$slot, I32:$limit);
+  let assemblyFormat = [{
+    $first `,` $second `,` $buffer `[` $index `]` `slot` $slot `below` $limit
+    attr-dict `:` type($buffer)
+  }];
+}
+
 #endif

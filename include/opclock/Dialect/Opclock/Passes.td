@@ -20,6 +20,11 @@ defvar probeOptions = [
          "Count in 64 bits, for warps that outlive 2^32 cycles">,
   Option<"sumRegisters", "sum-registers", "unsigned", "5",
          "How many sums in loops may have a register of their own; 0 saves all it can">,
+  Option<"timeline", "timeline", "std::string", "",
+         "Also log each scope's start and end in these blocks: auto, or a list of "
+         "N, FIRST-LAST, last and last:COUNT">,
+  Option<"timelineCapacity", "timeline-capacity", "unsigned", "512",
+         "How many events of scopes in loops a warp's log keeps">,
 ];
 
 defvar lowerOptions = [
@@ -103,8 +108,12 @@ def OpclockInstrument : Pass<"opclock-instrument", "::mlir::ModuleOp"> {
     `opclock.sample` and `opclock.sum_registers` attributes override the options.
     A kernel with a scope of kind `grid_reduce` or `grid_sync` is never sampled.
 
-    A lane that returns early waits at the exit for the rest of its warp. So, as
-    `gpu.barrier` itself requires, a barrier must be reached by all lanes or none.
+    A lane that returns early waits at the exit for the rest of its warp, unless
+    a barrier or a shuffle in divergent code may be waiting for it to leave. Then
+    each lane writes out alone, and the last to do so counts the warp.
+
+    With `timeline`, the chosen blocks also log their scopes' starts and ends
+    behind the sums, even those that sampling leaves out of the sums.
   }];
   let options = [SampleOption<"1">] # probeOptions # [
     Option<"warpSize", "warp-size", "unsigned", "32", "The lanes in a warp: 32 or 64">,

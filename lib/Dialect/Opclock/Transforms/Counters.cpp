@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
 using namespace opclock;
@@ -24,9 +25,9 @@ Attribute noUnrolling(MLIRContext *context) {
 
 class CounterBuilder {
 public:
-  CounterBuilder(Block &body, const ProbePlan &plan,
+  CounterBuilder(Block &body, Value buffer, const ProbePlan &plan,
                  const ProbeOptions &options)
-      : body(body), plan(plan), options(options),
+      : body(body), buffer(buffer), plan(plan), options(options),
         b(withSite(body.getParentOp()->getLoc(), {Role::Probe}),
           plan.start.getDefiningOp()),
         sumType(b.getIntegerType(options.wide ? 64 : 32)) {}
@@ -47,6 +48,8 @@ public:
       }
       variables[counter.word] = variable;
     }
+    if (options.loneExits)
+      clearRecord();
     if (options.sumRegisters == 0 && !options.wide)
       if (Value firstGroup = groups.lookup(0))
         parkStart(firstGroup);
@@ -68,42 +71,20 @@ public:
     memref::StoreOp::create(b, sum, variable);
   }
 
-  /// Lane i writes word i, so a record takes one add and one store for each
-  /// warp's worth of words, whatever the number of scopes.
-  void writeOut(Value buffer) {
+  Life writeOut() {
     b.setInsertionPoint(body.getTerminator());
     Location loc = body.getParentOp()->getLoc();
     b.setLoc(withSite(loc, {Role::WriteOut}));
-    Value lanes;
-    if (!options.wholeWarps || options.earlyExits)
+    if (!options.loneExits && (!options.wholeWarps || options.earlyExits))
       lanes = JoinWarpOp::create(b);
     Value end =
         ReadClockOp::create(b, withSite(loc, {Role::Read}), b.getI64Type());
-    SmallVector<Word> words = gatherWords(end);
-
-    int64_t stride = opclockRecordStride(plan.words);
-    Value sm =
-        arith::AndIOp::create(b, SmIdOp::create(b), i32(OPCLOCK_SM_SLOTS - 1));
-    Value slot = arith::AndIOp::create(b, WarpSlotOp::create(b),
-                                       i32(OPCLOCK_WARP_SLOTS - 1));
-    Value sums =
-        arith::MulIOp::create(b, sm, i32(stride * OPCLOCK_RECORDS_PER_SM));
-    // Pinned, the mask stays apart from the product, which is then a
-    // multiply-add.
-    Value toRecord =
-        arith::MulIOp::create(b, PinOp::create(b, slot), i32(stride));
-
-    for (int first = 0; first < plan.words; first += options.warpSize) {
-      ArrayRef<Word> group =
-          ArrayRef(words).drop_front(first).take_front(options.warpSize);
-      OpBuilder::InsertionGuard guard(b);
-      Value which = forEachWord(i32(static_cast<int64_t>(group.size())), lanes);
-      Value value = pickWord(group, which);
-      Value sum = arith::AddIOp::create(b, sums, which);
-      RelaxedAddOp::create(b, value, buffer, offset(sum, first));
-      Value record = arith::AddIOp::create(b, sum, toRecord);
-      memref::StoreOp::create(b, value, buffer, offset(record, first + stride));
-    }
+    zero = i32(0);
+    Life life{arith::SubIOp::create(b, end, startTime()), end};
+    SmallVector<Word> words = gatherWords(split(life.cycles));
+    enterIfRecording();
+    options.loneExits ? writeAlone(words) : writeTogether(words);
+    return life;
   }
 
 private:
@@ -112,6 +93,92 @@ private:
     Value low;
     Value high;
   };
+
+  void enterIf(Value condition) {
+    b.setInsertionPointToStart(scf::IfOp::create(b, condition).thenBlock());
+  }
+
+  void enterIfRecording() {
+    if (plan.records)
+      enterIf(plan.records);
+  }
+
+  void findRecords() {
+    Value sm =
+        arith::AndIOp::create(b, SmIdOp::create(b), i32(OPCLOCK_SM_SLOTS - 1));
+    Value slot = arith::AndIOp::create(b, WarpSlotOp::create(b),
+                                       i32(OPCLOCK_WARP_SLOTS - 1));
+    sums = arith::MulIOp::create(b, sm, i32(stride * OPCLOCK_RECORDS_PER_SM));
+    // Pinned, the mask stays apart from the product, which is then a
+    // multiply-add.
+    toRecord = arith::MulIOp::create(b, PinOp::create(b, slot), i32(stride));
+  }
+
+  /// Lane i writes word i, so a record takes one add and one store for each
+  /// warp's worth of words, whatever the number of scopes.
+  void writeTogether(ArrayRef<Word> words) {
+    findRecords();
+    for (int first = 0; first < plan.words; first += options.warpSize) {
+      ArrayRef<Word> group =
+          words.drop_front(first).take_front(options.warpSize);
+      OpBuilder::InsertionGuard guard(b);
+      Value which = forEachWord(i32(static_cast<int64_t>(group.size())));
+      Value value = pickWord(group, which);
+      Value sum = arith::AddIOp::create(b, sums, which);
+      RelaxedAddOp::create(b, value, buffer, offset(sum, first));
+      Value record = arith::AddIOp::create(b, sum, toRecord);
+      memref::StoreOp::create(b, value, buffer, offset(record, first + stride));
+    }
+  }
+
+  /// Lanes that leave alone add to the warp's record, so it starts as zeros.
+  /// The start is the one place where they may wait for each other.
+  void clearRecord() {
+    lanes = JoinWarpOp::create(b);
+    findRecords();
+    {
+      OpBuilder::InsertionGuard guard(b);
+      enterIfRecording();
+      Value record = arith::AddIOp::create(b, sums, toRecord);
+      Value which = forEachWord(i32(plan.words - OPCLOCK_HEADER_WORDS));
+      Value index = offset(arith::AddIOp::create(b, record, which),
+                           stride + OPCLOCK_HEADER_WORDS);
+      memref::StoreOp::create(b, i64(0), buffer, index);
+    }
+    lanes = JoinWarpOp::create(b);
+  }
+
+  /// Each lane adds what it counted as a first lane. The last to leave has the
+  /// warp's whole line of time, and writes the other words.
+  void writeAlone(ArrayRef<Word> words) {
+    Value record = arith::AddIOp::create(b, sums, toRecord);
+    Value index = offset(record, stride + plan.departedWord);
+    Value departed = FetchAddOp::create(b, i64(1), buffer, index);
+    llvm::BitVector divergent(plan.words);
+    for (const Counter &counter : plan.counters) {
+      if (!counter.divergent)
+        continue;
+      divergent.set(counter.word);
+      OpBuilder::InsertionGuard guard(b);
+      Value value = join(words[counter.word]);
+      enterIf(
+          arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value, i64(0)));
+      RelaxedAddOp::create(b, value, buffer, offset(sums, counter.word));
+      RelaxedAddOp::create(b, value, buffer,
+                           offset(record, stride + counter.word));
+    }
+    Value others = arith::SubIOp::create(b, lanes, i32(1));
+    enterIf(arith::CmpIOp::create(
+        b, arith::CmpIPredicate::eq,
+        arith::TruncIOp::create(b, b.getI32Type(), departed), others));
+    for (int word = 0; word < plan.departedWord; ++word) {
+      if (divergent[word])
+        continue;
+      Value value = join(words[word]);
+      RelaxedAddOp::create(b, value, buffer, offset(sums, word));
+      memref::StoreOp::create(b, value, buffer, offset(record, stride + word));
+    }
+  }
 
   Value i32(int64_t value) {
     return arith::ConstantIntOp::create(b, b.getI32Type(), value);
@@ -193,10 +260,8 @@ private:
     return total;
   }
 
-  SmallVector<Word> gatherWords(Value end) {
-    zero = i32(0);
+  SmallVector<Word> gatherWords(Word life) {
     SmallVector<Word> words(plan.words);
-    Word life = split(arith::SubIOp::create(b, end, startTime()));
     words[OPCLOCK_WORD_WARPS] = {i32(1), zero};
     words[OPCLOCK_WORD_CYCLES_LOW] = {life.low, zero};
     words[OPCLOCK_WORD_CYCLES_HIGH] = {life.high, zero};
@@ -207,7 +272,8 @@ private:
       Word &word = loaded[variable];
       if (!word.low) {
         Value value = memref::LoadOp::create(b, variable);
-        word = split(counter.divergent ? sumOverLanes(value) : value);
+        bool summed = counter.divergent && !options.loneExits;
+        word = split(summed ? sumOverLanes(value) : value);
       }
       words[counter.word] = word;
     }
@@ -215,8 +281,8 @@ private:
   }
 
   /// Opens code that runs once for each word below `count`, and returns which.
-  /// The `lanes` lanes of a partial warp take several words each.
-  Value forEachWord(Value count, Value lanes) {
+  /// The lanes of a partial warp take several words each.
+  Value forEachWord(Value count) {
     if (!options.wholeWarps) {
       auto loop = scf::ForOp::create(b, lane, count, lanes);
       // Unrolling would cost a division, and a full warp makes one trip.
@@ -225,9 +291,7 @@ private:
       b.setInsertionPointToStart(loop.getBody());
       return loop.getInductionVar();
     }
-    Value used =
-        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, lane, count);
-    b.setInsertionPointToStart(scf::IfOp::create(b, used).thenBlock());
+    enterIf(arith::CmpIOp::create(b, arith::CmpIPredicate::ult, lane, count));
     return lane;
   }
 
@@ -271,11 +335,18 @@ private:
   }
 
   Block &body;
+  Value buffer;
   const ProbePlan &plan;
   const ProbeOptions &options;
   ImplicitLocOpBuilder b;
   Type sumType;
+  int64_t stride = opclockRecordStride(plan.words);
   Value lane;
+  /// How many lanes the warp has, where that is needed.
+  Value lanes;
+  /// The SM's first record, and from there to the one before the warp's own.
+  Value sums;
+  Value toRecord;
   Value zero;
   /// The variable whose lanes hold the start time, if one does.
   Value parked;
@@ -285,11 +356,11 @@ private:
 
 } // namespace
 
-void opclock::buildCounters(Block &body, Value buffer, const ProbePlan &plan,
+Life opclock::buildCounters(Block &body, Value buffer, const ProbePlan &plan,
                             const ProbeOptions &options) {
-  CounterBuilder builder(body, plan, options);
+  CounterBuilder builder(body, buffer, plan, options);
   builder.declare();
   for (const Increment &step : plan.increments)
     builder.increment(step);
-  builder.writeOut(buffer);
+  return builder.writeOut();
 }

@@ -7,7 +7,7 @@ namespace opclock {
 
 /// Gives the plan's counters their variables and increments, and ends `body`
 /// with the warp's write-out to `buffer`.
-void buildCounters(mlir::Block &body, mlir::Value buffer, const ProbePlan &plan,
+Life buildCounters(mlir::Block &body, mlir::Value buffer, const ProbePlan &plan,
                    const ProbeOptions &options);
 
 } // namespace opclock

@@ -28,6 +28,22 @@ Divergence::Divergence(FunctionOpInterface kernel, unsigned warpSize,
       markUse(use);
 }
 
+bool Divergence::mayAwaitExits() const {
+  DenseSet<Operation *> callees;
+  SymbolTableCollection symbols;
+  // The blocks nested in a divergent block are divergent too.
+  for (Block *block : blocks)
+    for (Operation &op : *block) {
+      auto call = dyn_cast<CallOpInterface>(op);
+      Operation *callee =
+          call ? call.resolveCallableInTable(&symbols) : nullptr;
+      if (waitsForLanes(&op) || (callee && callees.insert(callee).second &&
+                                 reachesOp(callee, waitsForLanes)))
+        return true;
+    }
+  return false;
+}
+
 /// Whether `op` may give lanes different results from equal operands.
 bool Divergence::isSource(Operation *op) const {
   if (auto id = dyn_cast<gpu::ThreadIdOp>(op))

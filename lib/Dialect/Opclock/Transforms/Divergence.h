@@ -15,6 +15,9 @@ public:
              bool wholeWarpsInX);
 
   bool isDivergent(mlir::Block *block) const { return blocks.contains(block); }
+  /// Whether some lanes may wait, at a barrier or a shuffle, for others of
+  /// their warp to exit.
+  bool mayAwaitExits() const;
 
 private:
   bool isSource(mlir::Operation *op) const;

@@ -3,6 +3,7 @@
 #include "KernelBody.h"
 #include "Kernels.h"
 #include "PlaceReads.h"
+#include "Timeline.h"
 #include "opclock/Dialect/Opclock/Passes.h"
 #include "opclock/buffer.h"
 
@@ -61,6 +62,25 @@ bool hasWholeWarps(const Kernel &kernel, size_t axes, int64_t warpSize) {
   });
 }
 
+/// The most threads that a block of the kernel can have.
+int64_t mostThreads(const Kernel &kernel) {
+  constexpr int64_t kMaxThreads = 1024;
+  auto isConstant = [](gpu::LaunchFuncOp launch) {
+    gpu::KernelDim3 sizes = launch.getBlockSizeOperandValues();
+    return getConstantIntValues({sizes.x, sizes.y, sizes.z}).has_value();
+  };
+  int64_t most = 0;
+  if (knownBlockSize(kernel.function) ||
+      llvm::all_of(kernel.launches, isConstant))
+    for (Sizes sizes : blockSizes(kernel)) {
+      int64_t threads = 1;
+      for (int64_t size : sizes)
+        threads *= std::clamp<int64_t>(size, 1, kMaxThreads);
+      most = std::max(most, threads);
+    }
+  return most == 0 ? kMaxThreads : std::min(most, kMaxThreads);
+}
+
 /// Samples a grid that is known to fill a large GPU several times over. A prime
 /// puts the recording blocks on all SMs, and on all parts of the data.
 unsigned automaticSample(const Kernel &kernel) {
@@ -102,10 +122,9 @@ unsigned attrOr(Operation *op, StringRef name, unsigned otherwise) {
 }
 
 /// Returns the buffer as a memref, though an `llvm.func` takes a pointer.
-Value addBufferArgument(FunctionOpInterface function, int words) {
+Value addBufferArgument(FunctionOpInterface function, int64_t words) {
   MLIRContext *context = function.getContext();
-  Type type = MemRefType::get({opclockBufferWords(words)},
-                              IntegerType::get(context, 64));
+  Type type = MemRefType::get({words}, IntegerType::get(context, 64));
   unsigned position = function.getNumArguments();
   if (isa<FunctionType>(function.getFunctionType())) {
     (void)function.insertArgument(position, type, {}, function.getLoc());
@@ -135,6 +154,13 @@ public:
           << warpSize.getValue();
       return signalPassFailure();
     }
+    if (timelineCapacity == 0) {
+      emitError(getOperation().getLoc())
+          << "expected a timeline capacity of at least 1, but got 0";
+      return signalPassFailure();
+    }
+    if (failed(logged.parse(timeline, getOperation().getLoc())))
+      return signalPassFailure();
     ScopedCalls calls;
     FailureOr<SmallVector<Kernel>> kernels = findKernels(calls);
     if (failed(kernels) || failed(checkScopesAreInGpuCode()))
@@ -195,6 +221,22 @@ private:
     return kernels;
   }
 
+  /// Returns the code that is to have probes. A block that sampling leaves out
+  /// runs it too if it is on the timeline, but adds nothing to the sums.
+  Block &chooseProbedBlocks(FunctionOpInterface function,
+                            const ProbeOptions &options, ProbePlan &plan) {
+    if (options.sample == 1)
+      return function.front();
+    return *splitForSampling(
+        function, tagWork, [&](ImplicitLocOpBuilder &b) -> Value {
+          Value records = isRecordingBlock(b, options.sample);
+          if (!options.timeline)
+            return records;
+          plan.records = records;
+          return arith::OrIOp::create(b, records, logged.contains(b));
+        });
+  }
+
   void instrument(Kernel &kernel) {
     FunctionOpInterface function = kernel.function;
     ProbeOptions options;
@@ -207,21 +249,32 @@ private:
     options.wide = wide;
     options.pins = pins;
     options.tagWork = tagWork;
-    options.wholeWarps = hasWholeWarps(kernel, 3, warpSize);
+    options.timeline = !logged.empty();
     options.earlyExits = mergeExits(function);
 
-    Block &body = options.sample > 1
-                      ? *splitForSampling(function, options.sample, tagWork)
-                      : function.front();
     ProbePlan plan;
-    placeReads(
-        body,
-        Divergence(function, warpSize, hasWholeWarps(kernel, 1, warpSize)),
-        options, plan);
+    Block &body = chooseProbedBlocks(function, options, plan);
+    Divergence divergence(function, warpSize,
+                          hasWholeWarps(kernel, 1, warpSize));
+    // The lanes of AMD's waves run in lock step, and never wait for each other.
+    options.loneExits = warpSize == 32 && divergence.mayAwaitExits();
+    options.wholeWarps =
+        !options.loneExits && hasWholeWarps(kernel, 3, warpSize);
+    placeReads(body, divergence, options, plan);
     placeCounters(plan, options);
-    Value buffer = addBufferArgument(function, plan.words);
-    buildCounters(body, buffer, plan, options);
-    function->setAttr(kManifestAttr, buildManifest(plan, options, function));
+    std::optional<Timeline> logs;
+    if (options.timeline)
+      logs.emplace(function, logged, mostThreads(kernel), timelineCapacity,
+                   plan, options);
+    Value buffer = addBufferArgument(function, opclockBufferWords(plan.words) +
+                                                   (logs ? logs->words() : 0));
+    Life life = buildCounters(body, buffer, plan, options);
+    NamedAttrList manifest(buildManifest(plan, options, function));
+    if (logs) {
+      logs->build(body, buffer, life);
+      manifest.set("timeline", logs->describe());
+    }
+    function->setAttr(kManifestAttr, manifest.getDictionary(&getContext()));
 
     for (gpu::LaunchFuncOp launch : kernel.launches) {
       OpBuilder builder(launch);
@@ -233,6 +286,8 @@ private:
     }
     ++numKernels;
   }
+
+  BlockChoice logged;
 };
 
 } // namespace

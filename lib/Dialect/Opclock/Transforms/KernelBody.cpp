@@ -70,7 +70,7 @@ bool opclock::mergeExits(FunctionOpInterface kernel) {
 }
 
 /// Counts from the grid's last block, which is the likeliest to finish last.
-static Value isRecordingBlock(ImplicitLocOpBuilder &b, unsigned sample) {
+Value opclock::isRecordingBlock(ImplicitLocOpBuilder &b, unsigned sample) {
   // A grid can have 2^63 blocks, but a 64-bit remainder is slow. Reducing at
   // each step keeps to 32 bits for y and z, which are below 2^16.
   Type i32 = b.getI32Type();
@@ -103,13 +103,14 @@ static Value isRecordingBlock(ImplicitLocOpBuilder &b, unsigned sample) {
       arith::RemUIOp::create(b, distance, constant(sample)), constant(0));
 }
 
-Block *opclock::splitForSampling(FunctionOpInterface kernel, unsigned sample,
-                                 bool tagWork) {
+Block *
+opclock::splitForSampling(FunctionOpInterface kernel, bool tagWork,
+                          function_ref<Value(ImplicitLocOpBuilder &)> test) {
   Block &entry = kernel.getFunctionBody().front();
   Block::iterator first = hoistAllocas(entry);
   ImplicitLocOpBuilder b(withSite(kernel.getLoc(), {Role::Probe}), &entry,
                          first);
-  auto split = scf::IfOp::create(b, isRecordingBlock(b, sample),
+  auto split = scf::IfOp::create(b, test(b),
                                  /*withElseRegion=*/true);
   Block *recording = split.thenBlock();
   recording->getOperations().splice(recording->begin(), entry.getOperations(),

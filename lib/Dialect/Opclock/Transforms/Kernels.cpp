@@ -71,6 +71,23 @@ bool opclock::isBarrier(Operation *op) {
                       "rocdl.s.barrier", "amdgpu.lds_barrier"});
 }
 
+bool opclock::waitsForLanes(Operation *op) {
+  if (isBarrier(op) ||
+      isa<gpu::AllReduceOp, gpu::SubgroupReduceOp, gpu::SubgroupBroadcastOp,
+          gpu::ShuffleOp, gpu::RotateOp, JoinWarpOp, WarpSumOp>(op))
+    return true;
+  // PTX has a word for it, in its instructions and in the names made of them.
+  StringRef text = op->getName().getStringRef();
+  if (!text.starts_with("nvvm.") && !text.starts_with("llvm."))
+    return false;
+  for (StringRef holder : {"asm_string", "ptxCode", "intrin"})
+    if (auto given = op->getAttrOfType<StringAttr>(holder))
+      text = given;
+  return llvm::any_of(
+      std::array{".sync", "bar.", "barrier.", "cluster.arrive", "cluster.wait"},
+      [&](StringRef word) { return text.contains(word); });
+}
+
 bool opclock::isShared(Type type) {
   constexpr unsigned kSharedAddressSpace = 3;
   if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(type))
@@ -145,6 +162,22 @@ bool opclock::hasOp(Operation *root, function_ref<bool(Operation *)> is) {
     return is(op) ? WalkResult::interrupt() : WalkResult::advance();
   };
   return root->walk(visit).wasInterrupted();
+}
+
+bool opclock::reachesOp(Operation *root, function_ref<bool(Operation *)> is) {
+  llvm::SetVector<Operation *> reached;
+  reached.insert(root);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    bool found = hasOp(reached[i], [&](Operation *op) {
+      if (auto call = dyn_cast<CallOpInterface>(op))
+        if (Operation *callee = call.resolveCallable())
+          reached.insert(callee);
+      return is(op);
+    });
+    if (found)
+      return true;
+  }
+  return false;
 }
 
 DenseSet<Block *> opclock::blocksInCycles(Operation *root) {

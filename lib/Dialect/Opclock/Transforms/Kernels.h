@@ -22,6 +22,8 @@ std::optional<Sizes> knownGridSize(mlir::Operation *kernel);
 
 bool isAlloca(mlir::Operation *op);
 bool isBarrier(mlir::Operation *op);
+/// Whether `op` waits for other lanes of its warp, unless they have exited.
+bool waitsForLanes(mlir::Operation *op);
 /// Whether `type` is a memref of, or a pointer to, shared memory.
 bool isShared(mlir::Type type);
 /// Whether `op` itself reads, or writes, memory that won't end up in registers.
@@ -37,6 +39,10 @@ mlir::Value baseOf(mlir::Value address);
 /// Whether `root`, or an op inside it, satisfies `is`.
 bool hasOp(mlir::Operation *root,
            llvm::function_ref<bool(mlir::Operation *)> is);
+
+/// The same, but it looks in the functions that `root` calls too.
+bool reachesOp(mlir::Operation *root,
+               llvm::function_ref<bool(mlir::Operation *)> is);
 
 /// The blocks under `root` that lie on a cycle of branches.
 llvm::DenseSet<mlir::Block *> blocksInCycles(mlir::Operation *root);

@@ -101,7 +101,7 @@ private:
   /// An offset in the buffer, with no arithmetic left in `index`.
   Value offsetToI64(Value offset) {
     if (auto sum = offset.getDefiningOp<arith::AddIOp>();
-        sum && getSite(sum.getLoc()).role == Role::WriteOut) {
+        sum && getSite(sum.getLoc()).role != Role::Work) {
       Value left = offsetToI64(sum.getLhs());
       return arith::AddIOp::create(b, left, offsetToI64(sum.getRhs()));
     }
@@ -257,6 +257,15 @@ private:
         .Case([&](RelaxedAddOp add) {
           vendor.relaxedAdd(b, addressOf(add.getBuffer(), add.getIndex()),
                             add.getValue());
+        })
+        .Case([&](FetchAddOp add) {
+          result = vendor.fetchAdd(
+              b, addressOf(add.getBuffer(), add.getIndex()), add.getValue());
+        })
+        .Case([&](LogOp log) {
+          vendor.log(b, addressOf(log.getBuffer(), log.getIndex()),
+                     log.getSlot(), log.getLimit(),
+                     {log.getFirst(), log.getSecond()});
         })
         .Case([&](memref::StoreOp store) {
           LLVM::StoreOp::create(b, store.getValue(),

@@ -43,6 +43,8 @@ struct Cursor {
   bool dirty = true;
   /// In divergent code, the latest read, if no work has run since.
   Value latest;
+  /// The events logged since the latest read, whose cost has no owner yet.
+  uint64_t logs = 0;
 };
 
 class ReadPlacer {
@@ -71,6 +73,7 @@ public:
     Cursor cursor{&plan.outside};
     cursor.dirty = false;
     visit(ops, cursor);
+    chargeLogs(cursor);
     // The read at the exit.
     plan.outside.probes.push_back({ProbeKind::Read, Count()});
   }
@@ -110,10 +113,17 @@ private:
     scope.hits = at.count;
 
     Value opened = cut(op, at);
+    if (options.timeline)
+      scope.opened = latestRead(op, at);
     at.owner = &scope;
     visit(llvm::to_vector(llvm::make_pointer_range(*op.getBody())), at);
     Operation *end = op.getBody()->getTerminator();
     Value closed = cut(end, at);
+    if (options.timeline) {
+      scope.closed = latestRead(end, at);
+      scope.leader = at.leader;
+      ++at.logs;
+    }
     if (scope.divergent) {
       ImplicitLocOpBuilder b(withSite(op.getLoc(), {Role::Probe, scope.id}),
                              end);
@@ -125,12 +135,29 @@ private:
     at.owner = scope.parent;
   }
 
+  Value latestRead(Operation *next, const Cursor &at) {
+    if (at.leader)
+      return at.latest;
+    ImplicitLocOpBuilder b(
+        withSite(next->getLoc(), {Role::Probe, at.owner->id}), next);
+    return memref::LoadOp::create(b, last);
+  }
+
+  /// An event is logged after its scope's last read, so in the next piece.
+  static void chargeLogs(Cursor &at) {
+    if (at.logs != 0)
+      at.owner->probes.push_back(
+          {ProbeKind::Log, {at.count.counter, at.count.times * at.logs}});
+    at.logs = 0;
+  }
+
   /// Ends the current piece of time before `next`, unless it is empty. In
   /// divergent code, returns the read.
   Value cut(Operation *next, Cursor &at) {
     if (!at.dirty && (!at.leader || at.latest))
       return at.latest;
     at.dirty = false;
+    chargeLogs(at);
     Owner &owner = *at.owner;
     Location loc = next->getLoc();
     ImplicitLocOpBuilder b(withSite(loc, {Role::Read, owner.id}), next);
@@ -157,6 +184,7 @@ private:
       return holdsScope.contains(&inner);
     };
     tag(op, at);
+    chargeLogs(at);
     for (Region &region : op->getRegions())
       for (Block &block : region) {
         // No read falls in such a block, so nothing in it is counted or
@@ -168,6 +196,7 @@ private:
         SmallVector<Operation *> ops(llvm::make_pointer_range(block));
         Cursor inner = enter(block, at);
         visit(ops, inner);
+        chargeLogs(inner);
       }
     at.dirty = true;
   }

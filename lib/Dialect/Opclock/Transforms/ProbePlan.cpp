@@ -31,6 +31,8 @@ void opclock::placeCounters(ProbePlan &plan, const ProbeOptions &options) {
     for (Counter &counter : plan.counters)
       if (counter.inLane == inLane)
         counter.word = plan.words++;
+  if (options.loneExits)
+    plan.departedWord = plan.words++;
 }
 
 static int wordOf(Count count) {
@@ -47,6 +49,8 @@ static StringRef nameOf(const ProbeUse &use) {
     return "settle";
   case ProbeKind::Barrier:
     return "barrier";
+  case ProbeKind::Log:
+    return "log";
   }
   llvm_unreachable("unknown probe kind");
 }

@@ -18,6 +18,9 @@ struct ProbeOptions {
   bool wholeWarps = false;
   /// Lanes may reach the exit at different times.
   bool earlyExits = false;
+  /// Lanes may not wait for each other at the exit.
+  bool loneExits = false;
+  bool timeline = false;
 };
 
 /// A sum that each warp keeps and writes out.
@@ -44,7 +47,7 @@ struct Increment {
   mlir::Value amount;
 };
 
-enum class ProbeKind : uint8_t { Read, DivergentRead, Settle, Barrier };
+enum class ProbeKind : uint8_t { Read, DivergentRead, Settle, Barrier, Log };
 
 /// Probe code that runs `count` times. A read's cost depends on where the
 /// counter `sum`, to which it adds, comes to live.
@@ -63,6 +66,11 @@ struct Owner {
   Counter *cycles = nullptr;
   Count hits;
   llvm::SmallVector<ProbeUse> probes;
+  /// For a timeline, the clock at the scope's two ends.
+  mlir::Value opened;
+  mlir::Value closed;
+  /// In divergent code, true in the lane that counts for the warp.
+  mlir::Value leader;
 };
 
 /// What a kernel counts, and where.
@@ -73,7 +81,17 @@ struct ProbePlan {
   llvm::SmallVector<Increment> increments;
   /// The 64-bit clock at the warp's start.
   mlir::Value start;
+  /// Whether this block adds to the sums. Null if all that have probes do.
+  mlir::Value records;
   int words = 0;
+  /// With lone exits, the word of a record that counts the lanes that left.
+  int departedWord = -1;
+};
+
+/// What the write-out knows of a warp's life, in 64 bits.
+struct Life {
+  mlir::Value cycles;
+  mlir::Value end;
 };
 
 /// Decides where each counter lives, and which word of a record it gets.

@@ -191,6 +191,8 @@ private:
     instrument.wide = wide;
     instrument.tagWork = false;
     instrument.sumRegisters = sumRegisters;
+    instrument.timeline = timeline;
+    instrument.timelineCapacity = timelineCapacity;
     instrument.warpSize = warpSize;
     passes.addPass(createOpclockInstrument(instrument));
     passes.addPass(createOpclockLower({target, manifestDir}));

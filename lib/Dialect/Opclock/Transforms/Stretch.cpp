@@ -20,19 +20,9 @@ static bool givesLoadedData(Operation *op) {
 
 /// Whether running `root` may wait at a barrier, in its callees too.
 static bool mayWaitAtBarrier(Operation *root) {
-  llvm::SetVector<Operation *> reached;
-  reached.insert(root);
-  for (size_t i = 0; i < reached.size(); ++i) {
-    bool found = hasOp(reached[i], [&](Operation *op) {
-      if (auto call = dyn_cast<CallOpInterface>(op))
-        if (Operation *callee = call.resolveCallable())
-          reached.insert(callee);
-      return isBarrier(op) || isa<gpu::AllReduceOp>(op);
-    });
-    if (found)
-      return true;
-  }
-  return false;
+  return reachesOp(root, [](Operation *op) {
+    return isBarrier(op) || isa<gpu::AllReduceOp>(op);
+  });
 }
 
 /// Whether `value` may be loaded data that no instruction has used yet.

@@ -137,6 +137,18 @@ public:
     assembly(b, nullptr, "red.global.add.u64 [$0], $1;", "l,l,~{memory}",
              {address, value});
   }
+  Value fetchAdd(Ops &b, Value address, Value value) const override {
+    return assembly(b, b.getI64Type(), "atom.global.add.u64 $0, [$1], $2;",
+                    "=l,l,l,~{memory}", {address, value});
+  }
+
+  void log(Ops &b, Value address, Value slot, Value limit,
+           ValueRange pair) const override {
+    assembly(b, nullptr,
+             "{ .reg .pred p; .reg .b64 a; setp.lt.u32 p, $1, $2; "
+             "mad.wide.u32 a, $1, 16, $0; @p st.global.v2.u64 [a], {$3, $4}; }",
+             "l,r,r,l,l,~{memory}", {address, slot, limit, pair[0], pair[1]});
+  }
 
   void addGpuPatterns(LLVMTypeConverter &types,
                       RewritePatternSet &patterns) const override {
@@ -219,11 +231,36 @@ public:
                      {value, /*strategy=*/i32(b, 0)});
   }
 
+  void relaxedAdd(Ops &b, Value address, Value value) const override {
+    fetchAdd(b, address, value);
+  }
   /// Any stronger ordering or wider scope writes back and invalidates the
   /// cache.
-  void relaxedAdd(Ops &b, Value address, Value value) const override {
-    LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
-                              LLVM::AtomicOrdering::monotonic, "agent");
+  Value fetchAdd(Ops &b, Value address, Value value) const override {
+    return LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
+                                     LLVM::AtomicOrdering::monotonic, "agent");
+  }
+
+  /// One masked element, as each element would get a test of its own.
+  void log(Ops &b, Value address, Value slot, Value limit,
+           ValueRange pair) const override {
+    auto gather = [&](ValueRange elements) {
+      Value all = LLVM::PoisonOp::create(
+          b, VectorType::get(static_cast<int64_t>(elements.size()),
+                             elements.front().getType()));
+      for (auto [i, element] : llvm::enumerate(elements))
+        all = LLVM::InsertElementOp::create(b, all, element,
+                                            i32(b, static_cast<int32_t>(i)));
+      return all;
+    };
+    auto type = VectorType::get(1, b.getIntegerType(128));
+    Value fits = LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ult, slot, limit);
+    Value offset = LLVM::ZExtOp::create(b, b.getI64Type(), slot);
+    Value data = LLVM::BitcastOp::create(b, type, gather(pair));
+    Value place =
+        LLVM::GEPOp::create(b, address.getType(), type, address, offset);
+    LLVM::MaskedStoreOp::create(b, data, place, gather(fits),
+                                /*alignment=*/16);
   }
 
   void addGpuPatterns(LLVMTypeConverter &types,

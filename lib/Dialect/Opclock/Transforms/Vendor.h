@@ -42,6 +42,11 @@ public:
   virtual mlir::Value warpSum(Builder &b, mlir::Value value) const = 0;
   virtual void relaxedAdd(Builder &b, mlir::Value address,
                           mlir::Value value) const = 0;
+  virtual mlir::Value fetchAdd(Builder &b, mlir::Value address,
+                               mlir::Value value) const = 0;
+  /// `address` is that of slot 0, and `pair` is two i64.
+  virtual void log(Builder &b, mlir::Value address, mlir::Value slot,
+                   mlir::Value limit, mlir::ValueRange pair) const = 0;
   /// Upstream's patterns for the gpu dialect on this family.
   virtual void addGpuPatterns(mlir::LLVMTypeConverter &types,
                               mlir::RewritePatternSet &patterns) const = 0;

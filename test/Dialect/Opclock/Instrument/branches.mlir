@@ -77,4 +77,23 @@ gpu.module @m {
   ^done:
     gpu.return
   }
+
+  // The barrier may be waiting for the early lanes to exit, so they wait for nothing.
+  // CHECK-LABEL: @exit_before_barrier
+  // CHECK: opclock.join_warp
+  // CHECK: gpu.barrier
+  // CHECK-NOT: {{opclock.join_warp|opclock.warp_sum|gpu.shuffle}}
+  // CHECK: opclock.fetch_add
+  // CHECK-NOT: {{opclock.join_warp|opclock.warp_sum|gpu.shuffle}}
+  // CHECK: gpu.return
+  gpu.func @exit_before_barrier(%n: index) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+    %thread = gpu.thread_id x
+    %inside = arith.cmpi ult, %thread, %n : index
+    cf.cond_br %inside, ^work, ^early
+  ^early:
+    gpu.return
+  ^work:
+    opclock.scope "wait" { gpu.barrier }
+    gpu.return
+  }
 }

@@ -1,0 +1,51 @@
+#ifndef OPCLOCK_TRANSFORMS_BLOCKCHOICE_H
+#define OPCLOCK_TRANSFORMS_BLOCKCHOICE_H
+
+#include "mlir/IR/Builders.h"
+
+namespace opclock {
+
+/// A thread's number in its block, or a block's in its grid, with x varying
+/// fastest; and how many there are.
+struct Numbering {
+  mlir::Value number;
+  mlir::Value count;
+};
+/// As i32.
+Numbering numberThreads(mlir::ImplicitLocOpBuilder &b);
+/// As i64.
+Numbering numberBlocks(mlir::ImplicitLocOpBuilder &b);
+
+/// The thread blocks that the `timeline` option names.
+class BlockChoice {
+public:
+  /// An empty text chooses none. Errors are reported at `loc`.
+  mlir::LogicalResult parse(llvm::StringRef text, mlir::Location loc);
+
+  /// The most blocks of one grid that it can choose.
+  int64_t size() const;
+  bool empty() const { return size() == 0; }
+  /// Whether a grid of so many blocks has any of them.
+  bool meets(double blocks) const;
+
+  /// Builds an i32 that differs among the chosen blocks and is below `size()`,
+  /// and is `size()` in all others.
+  mlir::Value position(mlir::ImplicitLocOpBuilder &b, Numbering block) const;
+  /// Builds the test for a chosen block.
+  mlir::Value contains(mlir::ImplicitLocOpBuilder &b) const;
+
+private:
+  struct Range {
+    uint64_t first = 0;
+    uint64_t count = 1;
+    /// It counts back from the grid's last block.
+    bool fromEnd = false;
+  };
+  static std::optional<Range> parseRange(llvm::StringRef text);
+
+  llvm::SmallVector<Range> ranges;
+};
+
+} // namespace opclock
+
+#endif
