@@ -1,3 +1,5 @@
+find_package(simdjson REQUIRED)
+
 add_library(OpclockRuntime STATIC
   lib/Bundle.cpp
   lib/Calibrate.cpp
@@ -6,9 +8,11 @@ add_library(OpclockRuntime STATIC
   lib/Decode.cpp
   lib/Device.cpp
   lib/Driver.cpp
+  lib/ExplainJson.cpp
   lib/Files.cpp
   lib/Fit.cpp
   lib/JsonReader.cpp
+  lib/JsonWriter.cpp
   lib/KernelProfiler.cpp
   lib/Npy.cpp
   lib/Profile.cpp
@@ -24,9 +28,9 @@ add_library(OpclockRuntime STATIC
 target_include_directories(OpclockRuntime PUBLIC include)
 target_link_libraries(OpclockRuntime
   PUBLIC OpclockCudaHeaders
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson ${CMAKE_DL_LIBS})
 
-# Full optimisation of the JSON library costs more build time than it ever saves.
-set_source_files_properties(lib/JsonReader.cpp lib/WriteJson.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# It runs only on a bad file, and optimising its JSON library is slow.
+set_source_files_properties(lib/ExplainJson.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_subdirectory(capi)

@@ -1,41 +1,60 @@
 #include "JsonReader.h"
 
+#include "ExplainJson.h"
 #include "Fail.h"
 
-#include <nlohmann/json.hpp>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace opclock::rt {
 namespace {
 
-constexpr int DeepestNesting = 64;
+namespace dom = simdjson::dom;
 
-/// The parser would take gigabytes to find that a file of brackets is wrong.
-void checkNesting(std::string_view text, const std::string &origin) {
-  int64_t depth = 0;
-  bool inString = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    char c = text[at];
-    if (c == '"')
-      inString = !inString;
-    else if (inString)
-      at += c == '\\';
-    else if (c == ']' || c == '}')
-      --depth;
-    else if ((c == '[' || c == '{') && ++depth > DeepestNesting)
-      fail("{}: at byte {}: nested deeper than the limit of {}", origin, at,
-           DeepestNesting);
+dom::element at(const JsonReader::Place &place) {
+  return std::bit_cast<dom::element>(place);
+}
+
+JsonReader::Place placeOf(dom::element element) {
+  return std::bit_cast<JsonReader::Place>(element);
+}
+
+/// Such as ".kernels[0].cycles". Only an error needs it, so it is searched for.
+std::optional<std::string> findPath(dom::element from,
+                                    const JsonReader::Place &wanted) {
+  if (placeOf(from) == wanted)
+    return "";
+  if (dom::object object; from.get(object) == simdjson::SUCCESS)
+    for (dom::key_value_pair member : object)
+      if (std::optional<std::string> rest = findPath(member.value, wanted))
+        return fmt::format(".{}{}", member.key, *rest);
+  if (dom::array array; from.get(array) == simdjson::SUCCESS) {
+    size_t index = 0;
+    for (dom::element item : array) {
+      if (std::optional<std::string> rest = findPath(item, wanted))
+        return fmt::format("[{}]{}", index, *rest);
+      ++index;
+    }
   }
+  return std::nullopt;
 }
 
-/// The parser's message without its error code, or the file's own bytes.
-std::string_view describe(const nlohmann::json::exception &error) {
-  std::string_view message = error.what();
-  message.remove_prefix(message.find("] ") + 2);
-  return message.substr(0, std::min<size_t>(message.find("; last read"), 200));
+simdjson::error_code parseInto(dom::document &document, std::string_view text) {
+  dom::parser parser;
+  simdjson::error_code error = parser.allocate(text.size(), DeepestNesting + 1);
+  if (error == simdjson::SUCCESS)
+    error =
+        parser.parse_into_document(document, text.data(), text.size()).error();
+  if (error == simdjson::MEMALLOC)
+    throw std::bad_alloc();
+  return error;
 }
 
-nlohmann::json parse(std::string_view text, const std::string &origin,
-                     std::string_view what) {
+void parse(dom::document &document, std::string_view text,
+           const std::string &origin, std::string_view what) {
   if (text.starts_with("\xef\xbb\xbf"))
     text.remove_prefix(3);
   size_t start = text.find_first_not_of(" \t\r\n");
@@ -45,36 +64,31 @@ nlohmann::json parse(std::string_view text, const std::string &origin,
     fail("{}: the file is UTF-16; save it as UTF-8", origin);
   if (text[start] != '{')
     fail("{}: not an opclock {}: it is not a JSON object", origin, what);
-  checkNesting(text, origin);
-  try {
-    return nlohmann::json::parse(text.data(), text.data() + text.size());
-  } catch (const nlohmann::json::parse_error &error) {
-    fail("{}: {}: {}", origin,
-         error.byte > text.size() ? "truncated" : "bad JSON", describe(error));
-  } catch (const nlohmann::json::exception &error) {
-    fail("{}: bad JSON: {}", origin, describe(error));
-  }
+  if (text.size() > simdjson::SIMDJSON_MAXSIZE_BYTES)
+    fail("{}: the file is larger than the limit of 4 GiB", origin);
+  simdjson::error_code error = parseInto(document, text);
+  if (error != simdjson::SUCCESS)
+    error = parseInto(document, explainOrRewrite(text, origin));
+  if (error != simdjson::SUCCESS)
+    fail("{}: bad JSON: {}", origin, simdjson::error_message(error));
 }
 
 } // namespace
 
 struct JsonReader::Document {
-  nlohmann::json top;
+  dom::document contents;
   std::string origin;
 };
-
-JsonReader::JsonReader(std::shared_ptr<const Document> document,
-                       const nlohmann::json &value, std::string path)
-    : document(std::move(document)), value(&value), path(std::move(path)) {}
 
 JsonReader JsonReader::open(std::string_view text, const std::string &origin,
                             std::string_view what) {
   auto document = std::make_shared<Document>();
-  document->top = parse(text, origin, what);
+  parse(document->contents, text, origin, what);
   document->origin = origin;
-  JsonReader top(document, document->top, "");
+  JsonReader top(document.get(), placeOf(document->contents.root()));
+  top.owner = std::move(document);
   std::optional<JsonReader> format = top.find("format");
-  if (!format || !format->value->is_string())
+  if (!format || !at(format->place).is_string())
     fail("{}: not an opclock {}: it names no \"format\"", origin, what);
   if (format->string() != fmt::format("opclock-{}", what))
     fail("{}: not an opclock {}: its format is {}", origin, what,
@@ -87,45 +101,52 @@ JsonReader JsonReader::open(std::string_view text, const std::string &origin,
 }
 
 void JsonReader::reject(std::string_view problem) const {
-  fail("{}: {}{}{}", document->origin, path, path.empty() ? "" : ": ", problem);
+  std::string path = findPath(document->contents.root(), place).value_or("");
+  fail("{}: {}{}", document->origin, prefix(path.erase(0, 1)), problem);
 }
 
 void JsonReader::expected(std::string_view what) const {
-  std::string got = value->type_name();
-  if (value->is_string())
-    got = quote(value->get_ref<const std::string &>());
-  else if (value->is_primitive())
-    got = value->dump();
+  dom::element value = at(place);
+  std::string got = value.is_object() ? "object" : "array";
+  if (value.is_string())
+    got = quote(string());
+  else if (!value.is_object() && !value.is_array())
+    got = simdjson::minify(value);
   reject(fmt::format("expected {}, got {}", what, got));
 }
 
-bool JsonReader::has(const char *key) const {
-  if (!value->is_object())
+std::optional<JsonReader> JsonReader::member(std::string_view key) const {
+  dom::object object;
+  if (at(place).get(object) != simdjson::SUCCESS)
     expected("an object");
-  return value->contains(key);
+  dom::element value;
+  if (object.at_key(key).get(value) != simdjson::SUCCESS)
+    return std::nullopt;
+  return JsonReader(document, placeOf(value));
 }
 
 JsonReader JsonReader::operator[](const char *key) const {
-  if (!has(key))
+  std::optional<JsonReader> found = member(key);
+  if (!found)
     reject(fmt::format("\"{}\" is missing", key));
-  return {document, value->at(key), path.empty() ? key : path + "." + key};
+  return *found;
 }
 
 std::optional<JsonReader> JsonReader::find(const char *key) const {
-  if (!has(key) || value->at(key).is_null())
-    return std::nullopt;
-  return (*this)[key];
+  std::optional<JsonReader> found = member(key);
+  return found && found->isNull() ? std::nullopt : found;
 }
 
 std::vector<JsonReader> JsonReader::items(size_t most) const {
-  if (!value->is_array())
+  dom::array array;
+  if (at(place).get(array) != simdjson::SUCCESS)
     expected("an array");
-  if (value->size() > most)
-    reject(fmt::format("has {} entries; the limit is {}", value->size(), most));
+  if (array.size() > most)
+    reject(fmt::format("has {} entries; the limit is {}", array.size(), most));
   std::vector<JsonReader> result;
-  for (const nlohmann::json &item : *value)
-    result.push_back(
-        {document, item, fmt::format("{}[{}]", path, result.size())});
+  result.reserve(array.size());
+  for (dom::element item : array)
+    result.push_back({document, placeOf(item)});
   return result;
 }
 
@@ -134,38 +155,39 @@ std::vector<JsonReader> JsonReader::itemsOrNone(const char *key) const {
   return array ? array->items() : std::vector<JsonReader>();
 }
 
-bool JsonReader::isNull() const { return value->is_null(); }
+bool JsonReader::isNull() const { return at(place).is_null(); }
+
+template <typename T>
+T JsonReader::as(std::string_view what) const {
+  T value = {};
+  if (at(place).get(value) != simdjson::SUCCESS)
+    expected(what);
+  return value;
+}
 
 std::string JsonReader::string() const {
-  if (!value->is_string())
-    expected("a string");
-  return value->get<std::string>();
+  return std::string(as<std::string_view>("a string"));
 }
 
-bool JsonReader::boolean() const {
-  if (!value->is_boolean())
-    expected("true or false");
-  return value->get<bool>();
-}
+bool JsonReader::boolean() const { return as<bool>("true or false"); }
 
 uint64_t JsonReader::count() const {
-  if (!value->is_number_unsigned())
-    expected("an integer from 0 to 2^64 - 1");
-  return value->get<uint64_t>();
+  return as<uint64_t>("an integer from 0 to 2^64 - 1");
 }
 
 int JsonReader::integer(int least, int most) const {
-  if (!value->is_number_unsigned() || std::cmp_less(count(), least) ||
-      std::cmp_greater(count(), most))
+  int64_t value = 0;
+  if (at(place).get(value) != simdjson::SUCCESS || value < least ||
+      value > most)
     expected(fmt::format("an integer from {} to {}", least, most));
-  return static_cast<int>(count());
+  return static_cast<int>(value);
 }
 
 double JsonReader::real(double most) const {
-  if (!value->is_number() || value->get<double>() < 0 ||
-      value->get<double>() > most)
+  double value = 0;
+  if (at(place).get(value) != simdjson::SUCCESS || value < 0 || value > most)
     expected(fmt::format("a number from 0 to {:g}", most));
-  return value->get<double>();
+  return value;
 }
 
 size_t JsonReader::choice(std::span<const std::string_view> names) const {

@@ -1,8 +1,7 @@
 #ifndef OPCLOCK_RUNTIME_LIB_JSONREADER_H
 #define OPCLOCK_RUNTIME_LIB_JSONREADER_H
 
-#include <nlohmann/json_fwd.hpp>
-
+#include <array>
 #include <climits>
 #include <cstdint>
 #include <memory>
@@ -17,13 +16,15 @@ namespace opclock::rt {
 /// error names the file and the path, such as "kernels[0].cycles".
 class JsonReader {
 public:
-  /// The top of an "opclock-<what>" file of version 1.
+  /// The bits of a simdjson element, whose header is slow to compile.
+  using Place = std::array<uint64_t, 2>;
+
+  /// The top of an "opclock-<what>" file of version 1. It must outlive the
+  /// places below it.
   static JsonReader open(std::string_view text, const std::string &origin,
                          std::string_view what);
 
   JsonReader operator[](const char *key) const;
-  /// Whether the key is there, even if null.
-  bool has(const char *key) const;
   /// None if the key is absent or null.
   std::optional<JsonReader> find(const char *key) const;
   std::vector<JsonReader> items(size_t most = SIZE_MAX) const;
@@ -55,13 +56,17 @@ public:
 
 private:
   struct Document;
-  JsonReader(std::shared_ptr<const Document> document,
-             const nlohmann::json &value, std::string path);
+  JsonReader(const Document *document, Place place)
+      : document(document), place(place) {}
+  std::optional<JsonReader> member(std::string_view key) const;
+  template <typename T>
+  T as(std::string_view what) const;
   [[noreturn]] void expected(std::string_view what) const;
 
-  std::shared_ptr<const Document> document;
-  const nlohmann::json *value;
-  std::string path;
+  /// Set at the top alone.
+  std::shared_ptr<const Document> owner;
+  const Document *document;
+  Place place;
 };
 
 } // namespace opclock::rt

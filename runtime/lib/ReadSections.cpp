@@ -35,6 +35,7 @@ SegmentProfile readSegment(const JsonReader &json) {
   readThroughput(json, segment);
   segment.id = json["id"].integer();
   segment.name = json["name"].string();
+  json.get("kernel_name", segment.kernelName);
   json.get("scheduler", segment.scheduler);
   json.get("compile_ms", segment.compileMs);
   json.get("kernels", segment.kernels);

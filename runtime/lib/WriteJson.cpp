@@ -1,270 +1,319 @@
-// Manifests and profiles share this file because the JSON library is slow to
-// compile.
+// Writes manifests and profiles.
 
 #include "Names.h"
-
-#include <nlohmann/json.hpp>
+#include "opclock/Runtime/JsonWriter.h"
 
 namespace opclock::rt {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-template <typename T>
-Json orNull(const std::optional<T> &value) {
-  return value ? Json(*value) : Json();
-}
-
-template <typename T, typename Write>
-Json arrayOf(const std::vector<T> &items, Write write) {
-  Json array = Json::array();
-  for (const T &item : items)
-    array.push_back(write(item));
-  return array;
-}
-
-std::string print(const Json &json) {
-  // A name from the user's source need not be UTF-8.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json writeProbe(const ProbeUse &probe) {
-  return {{"kind", toString(probe.kind)},
-          {"word", probe.count.word},
-          {"times", probe.count.times}};
-}
-
-/// Adds the keys that a scope has only if its compiler gave them.
-Json withOrigin(Json json, const auto &scope) {
-  if (scope.inputLine)
-    json["input_line"] = *scope.inputLine;
-  if (scope.bytes)
-    json["bytes"] = *scope.bytes;
-  return json;
-}
-
-Json writeManifestScope(const ManifestScope &scope) {
-  Json json = {
-      {"id", scope.id},
-      {"parent", orNull(scope.parent)},
-      {"name", scope.name},
-      {"kind", scope.kind},
-      {"location", scope.location},
-      {"key", scope.key},
-      {"word", orNull(scope.word)},
-      {"divergent", scope.divergent},
-      {"hits", {{"word", scope.hits.word}, {"times", scope.hits.times}}},
-      {"probes", arrayOf(scope.probes, writeProbe)}};
-  return withOrigin(std::move(json), scope);
-}
-
-Json writeLines(const SourceLines &lines) {
-  return {{"first", lines.first},
-          {"last", lines.last},
-          {"role", LineRoleNames.at(static_cast<size_t>(lines.role))},
-          {"scope", orNull(lines.scope)}};
-}
-
-Json writeSpread(const std::optional<Spread> &spread) {
-  if (!spread)
-    return nullptr;
-  return {{"sms", spread->sms},
-          {"min", spread->min},
-          {"mean", spread->mean},
-          {"max", spread->max}};
-}
-
-void addCounts(Json &json, const std::string &view, const ScopeCounts &counts) {
-  json[view + "hits"] = orNull(counts.hits);
-  json[view + "cycles"] = orNull(counts.cycles);
-  json[view + "self_cycles"] = orNull(counts.selfCycles);
-  json[view + "raw_cycles"] = orNull(counts.rawCycles);
-  json[view + "raw_self_cycles"] = orNull(counts.rawSelfCycles);
-}
-
-void addCounts(Json &json, const std::string &view,
-               const KernelCounts &counts) {
-  json[view + "cycles"] = counts.cycles;
-  json[view + "probe_cycles"] = orNull(counts.probeCycles);
-  json[view + "other_cycles"] = orNull(counts.otherCycles);
-}
-
-Json writeScope(const ScopeProfile &scope) {
-  Json json = {{"id", scope.id},
-               {"parent", orNull(scope.parent)},
-               {"name", scope.name},
-               {"kind", scope.kind},
-               {"location", scope.location},
-               {"key", scope.key},
-               {"status", toString(scope.status)}};
-  addCounts(json, "", scope.all);
-  addCounts(json, "last_", scope.last);
-  json["spread"] = writeSpread(scope.spread);
-  return withOrigin(std::move(json), scope);
-}
-
-Json writeStatistics(const TimeStatistics &times) {
-  return {{"count", times.count},      {"min", times.min},
-          {"q1", times.lowerQuartile}, {"median", times.median},
-          {"q3", times.upperQuartile}, {"max", times.max}};
-}
-
-Json writeCost(const std::optional<KernelCost> &cost) {
-  if (!cost)
-    return nullptr;
-  // Whatever can't tell the registers can't tell the spills either.
-  const bool spillsKnown = cost->registers || cost->spillBytes != 0;
-  Json json = {{"time_us", orNull(cost->timeUs)},
-               {"registers", orNull(cost->registers)},
-               {"spill_bytes", spillsKnown ? Json(cost->spillBytes) : Json()},
-               {"shared_bytes", cost->sharedBytes},
-               {"blocks_per_sm", cost->blocksPerSm},
-               {"warps_per_sm", cost->warpsPerSm}};
-  if (cost->repeats)
-    json["repeats"] = writeStatistics(*cost->repeats);
-  return json;
-}
-
-Json writeArgument(const KernelArgument &argument) {
-  return {{"name", argument.name}, {"type", argument.type}};
-}
-
-Json writeEvent(const TimelineEvent &event) {
-  return {orNull(event.scope), event.sm,      event.block,
-          event.warp,          event.startNs, event.endNs};
-}
-
-Json writeKernel(const KernelProfile &kernel) {
-  Json json = {{"name", kernel.name},
-               {"schedule", kernel.schedule},
-               {"shapes", arrayOf(kernel.shapes, writeArgument)},
-               {"grid", kernel.grid},
-               {"block", kernel.block},
-               {"cooperative", kernel.cooperative},
-               {"sample", kernel.sample},
-               {"wide", kernel.wide},
-               {"launches", kernel.launches},
-               {"time_us", orNull(kernel.timeUs())},
-               {"registers", orNull(kernel.registers())},
-               {"plain", writeCost(kernel.plain)},
-               {"probed", writeCost(kernel.probed)},
-               {"warps", kernel.warps}};
-  addCounts(json, "", kernel.all);
-  addCounts(json, "last_", kernel.last);
-  json["last_sm"] = orNull(kernel.lastSm);
-  json["scopes"] = arrayOf(kernel.scopes, writeScope);
-  if (const auto &code = kernel.code)
-    json["code"] = {{"cuda", code->cuda},
-                    {"ptx", code->ptx},
-                    {"lines", arrayOf(code->lines, writeLines)}};
-  if (const auto &timeline = kernel.timeline)
-    json["timeline"] = {{"blocks", timeline->blocks},
-                        {"capacity", timeline->capacity},
-                        {"dropped", timeline->dropped},
-                        {"events", arrayOf(timeline->events, writeEvent)}};
-  return json;
-}
-
-void addThroughput(Json &json, const Throughput &work) {
-  json["kernel_time_us"] = writeStatistics(work.kernelTime);
-  json["input_bytes"] = work.inputBytes;
-  json["output_bytes"] = work.outputBytes;
-  json["gb_per_s"] = orNull(work.gbPerSecond());
-  json["peak_gb_per_s"] = work.peakGbPerSecond;
-  json["percent_of_peak"] = orNull(work.percentOfPeak());
-}
-
-Json writeSegment(const SegmentProfile &segment) {
-  Json json = {{"id", segment.id},
-               {"name", segment.name},
-               {"scheduler", segment.scheduler},
-               {"compile_ms", segment.compileMs},
-               {"kernels", orNull(segment.kernels)}};
-  addThroughput(json, segment);
-  if (const auto &launch = segment.launch) {
-    json["grid"] = launch->grid;
-    json["block"] = launch->block;
-    json["cluster"] = launch->cluster;
-    json["static_shared_bytes"] = launch->staticSharedBytes;
-    json["dynamic_shared_bytes"] = launch->dynamicSharedBytes;
-    json["registers"] = orNull(launch->registers);
+/// Each `write` adds the members of one type to the object that is open.
+class Writer {
+public:
+  template <typename T>
+  static std::string file(std::string_view format, const T &contents) {
+    Writer writer;
+    writer.json.object([&] {
+      writer.put("format", format);
+      writer.put("version", 1);
+      writer.write(contents);
+    });
+    return writer.json.take() + "\n";
   }
-  json["device"] = segment.device;
-  json["device_name"] = segment.deviceName;
-  json["stream"] = orNull(segment.stream);
-  return json;
-}
 
-Json writeFusion(const FusionProfile &fusion) {
-  Json json = {{"id", fusion.id},
-               {"name", fusion.name},
-               {"segment_count", fusion.segments.size()},
-               {"timer", toString(fusion.timer)},
-               {"timer_note", fusion.timerNote},
-               {"warm_ups", fusion.warmUps},
-               {"flushed_l2", fusion.flushedL2},
-               {"l2_bytes", fusion.l2Bytes},
-               {"compile_ms", fusion.compileMs},
-               {"event_time_us", writeStatistics(fusion.eventTime)},
-               {"host_time_us", writeStatistics(fusion.hostTime)}};
-  addThroughput(json, fusion);
-  json["segments"] = arrayOf(fusion.segments, writeSegment);
-  return json;
-}
+private:
+  void put(std::string_view key, const auto &value) { json.member(key, value); }
+  void put(std::string_view key, const std::array<uint32_t, 3> &extent) {
+    put(key, std::vector(extent.begin(), extent.end()));
+  }
+  template <typename T>
+  void object(std::string_view key, const T &value) {
+    json.key(key).object([&] { write(value); });
+  }
+  template <typename T>
+  void object(std::string_view key, const std::optional<T> &value) {
+    if (value)
+      object(key, *value);
+    else
+      json.key(key).literal("null");
+  }
+  template <typename T>
+  void objects(std::string_view key, const std::vector<T> &values) {
+    json.key(key).array([&] {
+      for (const T &value : values)
+        json.object([&] { write(value); });
+    });
+  }
 
-Json writeDevice(const DeviceInfo &device) {
-  return {{"name", device.name},
-          {"simulated", device.simulated},
-          {"arch", device.arch},
-          {"sms", device.sms},
-          {"max_warps_per_sm", device.maxWarpsPerSm},
-          {"memory_bytes", device.memoryBytes},
-          {"nominal_clock_mhz", device.nominalClockMhz},
-          {"peak_gb_per_s", device.peakGbPerSecond},
-          {"driver_version", device.driverVersion}};
-}
+  void write(const Count &count) {
+    put("word", count.word);
+    put("times", count.times);
+  }
 
-Json writeCalibration(const Calibration &calibration) {
-  Json costs;
-  for (size_t kind = 0; kind < NumProbeKinds; ++kind)
-    costs[std::string(ProbeKindNames[kind])] = calibration.probeCycles[kind];
-  // No probe is free, so zeros mean that the costs are unknown.
-  if (calibration.probeCycles == Calibration().probeCycles)
-    costs = nullptr;
-  return {{"clock_mhz", calibration.clockMhz},
-          {"clock_measured", calibration.clockMeasured},
-          {"probe_cycles", costs}};
-}
+  void write(const ProbeUse &probe) {
+    put("kind", toString(probe.kind));
+    write(probe.count);
+  }
+
+  /// What a manifest's scope and a profile's have in common.
+  void identify(const auto &scope) {
+    put("id", scope.id);
+    put("parent", scope.parent);
+    put("name", scope.name);
+    put("kind", scope.kind);
+    put("location", scope.location);
+    put("key", scope.key);
+    if (scope.inputLine)
+      put("input_line", scope.inputLine);
+    if (scope.bytes)
+      put("bytes", scope.bytes);
+  }
+
+  void write(const ManifestScope &scope) {
+    identify(scope);
+    put("word", scope.word);
+    put("divergent", scope.divergent);
+    object("hits", scope.hits);
+    objects("probes", scope.probes);
+  }
+
+  void write(const SourceLines &lines) {
+    put("first", lines.first);
+    put("last", lines.last);
+    put("role", LineRoleNames.at(static_cast<size_t>(lines.role)));
+    put("scope", lines.scope);
+  }
+
+  void writeLines(const std::vector<SourceLines> &ranges) {
+    json.key("lines").array([&] {
+      for (const SourceLines &lines : ranges)
+        json.onOneLine([&] { json.object([&] { write(lines); }); });
+    });
+  }
+
+  void write(const Manifest &manifest) {
+    put("kernel", manifest.kernel);
+    put("words", manifest.words);
+    put("wide", manifest.wide);
+    put("sample", manifest.sample);
+    objects("scopes", manifest.scopes);
+    objects("probes", manifest.probes);
+    writeLines(manifest.lines);
+  }
+
+  void write(const Spread &spread) {
+    put("sms", spread.sms);
+    put("min", spread.min);
+    put("mean", spread.mean);
+    put("max", spread.max);
+  }
+
+  void write(const std::string &view, const ScopeCounts &counts) {
+    put(view + "hits", counts.hits);
+    put(view + "cycles", counts.cycles);
+    put(view + "self_cycles", counts.selfCycles);
+    put(view + "raw_cycles", counts.rawCycles);
+    put(view + "raw_self_cycles", counts.rawSelfCycles);
+  }
+
+  void write(const std::string &view, const KernelCounts &counts) {
+    put(view + "cycles", counts.cycles);
+    put(view + "probe_cycles", counts.probeCycles);
+    put(view + "other_cycles", counts.otherCycles);
+  }
+
+  void write(const ScopeProfile &scope) {
+    identify(scope);
+    put("status", toString(scope.status));
+    write("", scope.all);
+    write("last_", scope.last);
+    object("spread", scope.spread);
+  }
+
+  void write(const TimeStatistics &times) {
+    put("count", times.count);
+    put("min", times.min);
+    put("q1", times.lowerQuartile);
+    put("median", times.median);
+    put("q3", times.upperQuartile);
+    put("max", times.max);
+  }
+
+  void write(const KernelCost &cost) {
+    put("time_us", cost.timeUs);
+    put("registers", cost.registers);
+    // Whatever can't tell the registers can't tell the spills either.
+    bool spillsKnown = cost.registers || cost.spillBytes != 0;
+    put("spill_bytes",
+        spillsKnown ? std::optional(cost.spillBytes) : std::nullopt);
+    put("shared_bytes", cost.sharedBytes);
+    put("blocks_per_sm", cost.blocksPerSm);
+    put("warps_per_sm", cost.warpsPerSm);
+    if (cost.repeats)
+      object("repeats", cost.repeats);
+  }
+
+  void write(const KernelArgument &argument) {
+    put("name", argument.name);
+    put("type", argument.type);
+  }
+
+  void write(const KernelCode &code) {
+    put("cuda", code.cuda);
+    put("ptx", code.ptx);
+    writeLines(code.lines);
+  }
+
+  void writeEvent(const TimelineEvent &event) {
+    json.array([&] {
+      json.value(event.scope);
+      json.value(event.sm);
+      json.value(event.block);
+      json.value(event.warp);
+      json.value(event.startNs);
+      json.value(event.endNs);
+    });
+  }
+
+  void write(const Timeline &timeline) {
+    json.key("blocks").onOneLine([&] { json.value(timeline.blocks); });
+    put("capacity", timeline.capacity);
+    put("dropped", timeline.dropped);
+    json.key("events").array([&] {
+      for (const TimelineEvent &event : timeline.events)
+        json.onOneLine([&] { writeEvent(event); });
+    });
+  }
+
+  void write(const KernelProfile &kernel) {
+    put("name", kernel.name);
+    put("schedule", kernel.schedule);
+    objects("shapes", kernel.shapes);
+    put("grid", kernel.grid);
+    put("block", kernel.block);
+    put("cooperative", kernel.cooperative);
+    put("sample", kernel.sample);
+    put("wide", kernel.wide);
+    put("launches", kernel.launches);
+    put("time_us", kernel.timeUs());
+    put("registers", kernel.registers());
+    object("plain", kernel.plain);
+    object("probed", kernel.probed);
+    put("warps", kernel.warps);
+    write("", kernel.all);
+    write("last_", kernel.last);
+    put("last_sm", kernel.lastSm);
+    objects("scopes", kernel.scopes);
+    if (kernel.code)
+      object("code", kernel.code);
+    if (kernel.timeline)
+      object("timeline", kernel.timeline);
+  }
+
+  void writeThroughput(const Throughput &work) {
+    object("kernel_time_us", work.kernelTime);
+    put("input_bytes", work.inputBytes);
+    put("output_bytes", work.outputBytes);
+    put("gb_per_s", work.gbPerSecond());
+    put("peak_gb_per_s", work.peakGbPerSecond);
+    put("percent_of_peak", work.percentOfPeak());
+  }
+
+  void write(const LaunchInfo &launch) {
+    put("grid", launch.grid);
+    put("block", launch.block);
+    put("cluster", launch.cluster);
+    put("static_shared_bytes", launch.staticSharedBytes);
+    put("dynamic_shared_bytes", launch.dynamicSharedBytes);
+    put("registers", launch.registers);
+  }
+
+  void write(const SegmentProfile &segment) {
+    put("id", segment.id);
+    put("name", segment.name);
+    if (!segment.kernelName.empty())
+      put("kernel_name", segment.kernelName);
+    put("scheduler", segment.scheduler);
+    put("compile_ms", segment.compileMs);
+    put("kernels", segment.kernels);
+    writeThroughput(segment);
+    if (segment.launch)
+      write(*segment.launch);
+    put("device", segment.device);
+    put("device_name", segment.deviceName);
+    put("stream", segment.stream);
+  }
+
+  void write(const FusionProfile &fusion) {
+    put("id", fusion.id);
+    put("name", fusion.name);
+    put("segment_count", fusion.segments.size());
+    put("timer", toString(fusion.timer));
+    put("timer_note", fusion.timerNote);
+    put("warm_ups", fusion.warmUps);
+    put("flushed_l2", fusion.flushedL2);
+    put("l2_bytes", fusion.l2Bytes);
+    put("compile_ms", fusion.compileMs);
+    object("event_time_us", fusion.eventTime);
+    object("host_time_us", fusion.hostTime);
+    writeThroughput(fusion);
+    objects("segments", fusion.segments);
+  }
+
+  void write(const DeviceInfo &device) {
+    put("name", device.name);
+    put("simulated", device.simulated);
+    put("arch", device.arch);
+    put("sms", device.sms);
+    put("max_warps_per_sm", device.maxWarpsPerSm);
+    put("memory_bytes", device.memoryBytes);
+    put("nominal_clock_mhz", device.nominalClockMhz);
+    put("peak_gb_per_s", device.peakGbPerSecond);
+    put("driver_version", device.driverVersion);
+  }
+
+  void write(const Calibration &calibration) {
+    put("clock_mhz", calibration.clockMhz);
+    put("clock_measured", calibration.clockMeasured);
+    json.key("probe_cycles");
+    // No probe is free, so zeros mean that the costs are unknown.
+    if (calibration.probeCycles == Calibration().probeCycles)
+      json.literal("null");
+    else
+      json.object([&] {
+        for (size_t kind = 0; kind < NumProbeKinds; ++kind)
+          put(ProbeKindNames[kind], calibration.probeCycles[kind]);
+      });
+  }
+
+  void write(const SourceFile &source) {
+    put("path", source.path);
+    put("text", source.text);
+  }
+
+  void write(const Profile &profile) {
+    put("name", profile.name);
+    object("device", profile.device);
+    put("toolchain", profile.toolchain);
+    put("probes", toString(profile.probes));
+    object("calibration", profile.calibration);
+    objects("kernels", profile.kernels);
+    if (profile.fusion)
+      object("fusion", profile.fusion);
+    if (profile.source != SourceFile())
+      object("source", profile.source);
+  }
+
+  JsonWriter json{SIZE_MAX};
+};
 
 } // namespace
 
 std::string toJson(const Manifest &manifest) {
-  return print({{"format", "opclock-manifest"},
-                {"version", 1},
-                {"kernel", manifest.kernel},
-                {"words", manifest.words},
-                {"wide", manifest.wide},
-                {"sample", manifest.sample},
-                {"scopes", arrayOf(manifest.scopes, writeManifestScope)},
-                {"probes", arrayOf(manifest.probes, writeProbe)},
-                {"lines", arrayOf(manifest.lines, writeLines)}});
+  return Writer::file("opclock-manifest", manifest);
 }
 
 std::string toJson(const Profile &profile) {
-  Json json = {{"format", "opclock-profile"},
-               {"version", 1},
-               {"name", profile.name},
-               {"device", writeDevice(profile.device)},
-               {"toolchain", profile.toolchain},
-               {"probes", toString(profile.probes)},
-               {"calibration", writeCalibration(profile.calibration)},
-               {"kernels", arrayOf(profile.kernels, writeKernel)}};
-  if (profile.fusion)
-    json["fusion"] = writeFusion(*profile.fusion);
-  if (profile.source != SourceFile())
-    json["source"] = {{"path", profile.source.path},
-                      {"text", profile.source.text}};
-  return print(json);
+  return Writer::file("opclock-profile", profile);
 }
 
 } // namespace opclock::rt

@@ -75,8 +75,9 @@ struct LaunchInfo {
 struct SegmentProfile : Throughput {
   /// The segment's position in its fusion.
   int id = 0;
-  /// The kernel's; with several kernels, the longest one's.
   std::string name;
+  /// What CUPTI calls its longest kernel, if that is not `name`.
+  std::string kernelName;
   std::string scheduler;
   double compileMs = 0;
   /// How many kernels one run of it launches. Only CUPTI can tell.

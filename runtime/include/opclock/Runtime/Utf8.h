@@ -1,0 +1,44 @@
+#ifndef OPCLOCK_RUNTIME_UTF8_H
+#define OPCLOCK_RUNTIME_UTF8_H
+
+#include <array>
+#include <string_view>
+
+namespace opclock::rt {
+
+struct Character {
+  std::string_view bytes;
+  char32_t code = 0;
+  bool valid = false;
+};
+
+/// Removes the first character of `text`, or one byte if it isn't UTF-8.
+inline Character takeCharacter(std::string_view &text) {
+  constexpr std::array<char32_t, 5> leastCode = {0, 0, 0x80, 0x800, 0x10000};
+  auto lead = static_cast<unsigned char>(text[0]);
+  size_t size = lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  bool valid =
+      (lead < 0x80 || (lead >= 0xc0 && lead < 0xf8)) && size <= text.size();
+  char32_t code = size == 1 ? lead : lead & (0x7f >> size);
+  for (size_t i = 1; valid && i < size; ++i) {
+    valid = (text[i] & 0xc0) == 0x80;
+    code = code << 6 | (text[i] & 0x3f);
+  }
+  valid = valid && code >= leastCode[size] && code <= 0x10ffff &&
+          (code < 0xd800 || code > 0xdfff);
+  Character character{text.substr(0, valid ? size : 1), valid ? code : lead,
+                      valid};
+  text.remove_prefix(character.bytes.size());
+  return character;
+}
+
+/// C1 controls, line separators and the marks that change text's direction.
+inline bool disturbsLine(char32_t code) {
+  return (code >= 0x80 && code < 0xa0) || code == 0x200e || code == 0x200f ||
+         (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+} // namespace opclock::rt
+
+#endif
