@@ -11,8 +11,11 @@ add_library(OpclockRuntime STATIC
   lib/ExplainJson.cpp
   lib/Files.cpp
   lib/Fit.cpp
+  lib/FusionProfiler.cpp
+  lib/FusionRuns.cpp
   lib/JsonReader.cpp
   lib/JsonWriter.cpp
+  lib/KernelLog.cpp
   lib/KernelProfiler.cpp
   lib/Npy.cpp
   lib/Profile.cpp
@@ -23,7 +26,10 @@ add_library(OpclockRuntime STATIC
   lib/Resources.cpp
   lib/Run.cpp
   lib/Tensor.cpp
+  lib/Timers.cpp
   lib/Timing.cpp
+  lib/Traffic.cpp
+  lib/Workspace.cpp
   lib/WriteJson.cpp)
 target_include_directories(OpclockRuntime PUBLIC include)
 target_link_libraries(OpclockRuntime

@@ -98,6 +98,14 @@ CUresult cuStreamSynchronize(CUstream handle) {
   });
 }
 
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+  return withContext([&](Context &context) {
+    if (!isLegacy(stream))
+      context.findStream(stream);
+    required(id) = reinterpret_cast<uintptr_t>(stream);
+  });
+}
+
 CUresult cuStreamQuery(CUstream stream) { return cuStreamSynchronize(stream); }
 
 CUresult cuStreamWaitEvent(CUstream handle, CUevent eventHandle, unsigned) {

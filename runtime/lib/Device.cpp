@@ -37,6 +37,7 @@ DeviceChoice deviceChoiceFromEnvironment() {
 
 struct Device::State {
   Driver driver;
+  int deviceOrdinal = 0;
   CUdevice device = 0;
   CUcontext context = nullptr;
   DeviceInfo info;
@@ -50,6 +51,7 @@ struct Device::State {
     if (ordinal >= count)
       fail("the driver has {} device{}", count, count == 1 ? "" : "s");
     driver.check(driver.deviceGet(&device, ordinal), "open the device");
+    deviceOrdinal = ordinal;
   }
 
   /// Returns why there is no such GPU, or nothing.
@@ -138,6 +140,7 @@ Device::~Device() { driver().primaryCtxRelease(state->device); }
 
 const DeviceInfo &Device::info() const { return state->info; }
 const std::string &Device::note() const { return state->note; }
+int Device::ordinal() const { return state->deviceOrdinal; }
 const Driver &Device::driver() const { return state->driver; }
 CUcontext Device::context() const { return state->context; }
 

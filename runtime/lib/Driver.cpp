@@ -47,6 +47,8 @@ Driver Driver::load(const std::string &library) {
       findSymbol(handle, library, #symbol));
   OPCLOCK_DRIVER_FUNCTIONS(OPCLOCK_LOAD)
 #undef OPCLOCK_LOAD
+  driver.streamGetId = reinterpret_cast<decltype(driver.streamGetId)>(
+      ::dlsym(handle, "cuStreamGetId"));
   return driver;
 }
 

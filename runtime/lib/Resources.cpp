@@ -73,6 +73,14 @@ void Stream::synchronize(std::string_view action) const {
   cuda->check(cuda->streamSynchronize(*this), action);
 }
 
+std::optional<uint64_t> streamId(const Device &device, StreamRef stream) {
+  ContextGuard cuda(device);
+  unsigned long long id = 0;
+  if (!cuda->streamGetId || cuda->streamGetId(stream, &id) != CUDA_SUCCESS)
+    return std::nullopt;
+  return id;
+}
+
 Event::Event(const Device &device) : handle(nullptr, {&device}) {
   ContextGuard cuda(device);
   CUevent event = nullptr;

@@ -1,21 +1,22 @@
 #include "opclock/Runtime/Run.h"
 
 #include "Fail.h"
+#include "Traffic.h"
+#include "Workspace.h"
 #include "opclock/Runtime/Calibrate.h"
 #include "opclock/Runtime/Driver.h"
 #include "opclock/Runtime/KernelProfiler.h"
 #include "opclock/Runtime/Timing.h"
+#include "opclock/fusion_profiler.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace opclock::rt {
 namespace {
 
-/// NaN in every float type, and no valid `Bool`.
-constexpr uint8_t Poison = 0xff;
-/// Tensors are revisited a piece at a time, to hold no second copy.
-constexpr size_t PieceBytes = 1 << 20;
+constexpr int UsualWarmUps = 3;
+/// Runs that aren't batched are noisier, so there are more of them.
+constexpr int SingleRunsPerPass = 5;
 
 LaunchShape shapeOf(const Kernel &kernel) {
   return {kernel.grid, kernel.block, kernel.cooperative};
@@ -44,109 +45,6 @@ void checkInputs(const Bundle &bundle, const std::vector<Tensor> &inputs) {
   }
 }
 
-/// A bundle's tensors on the device.
-class Workspace {
-public:
-  Workspace(const Device &device, const Stream &stream, const Bundle &bundle,
-            std::vector<Tensor> inputs)
-      : stream(stream), bundle(bundle) {
-    for (const DeviceTensor &tensor : bundle.tensors) {
-      Memory &added = memory.emplace_back(device, byteSize(tensor.type),
-                                          "tensor " + quote(tensor.name));
-      if (tensor.storage == Storage::Constant)
-        added.upload(stream, tensor.data);
-      else if (tensor.storage == Storage::Zeroed)
-        added.fill(stream, 0);
-    }
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      Tensor input = std::move(inputs[i]);
-      memory[bundle.inputs[i]].upload(stream, input.data);
-    }
-  }
-
-  std::vector<uint64_t> arguments(const Kernel &kernel) const {
-    std::vector<uint64_t> pointers;
-    pointers.reserve(kernel.arguments.size() + 1);
-    for (int position : kernel.arguments)
-      pointers.push_back(memory[position].pointer());
-    return pointers;
-  }
-
-  /// So that what an earlier launch left can't pass for a result.
-  void poisonScratch() {
-    for (size_t i = 0; i < memory.size(); ++i)
-      if (bundle.tensors[i].storage == Storage::Scratch)
-        memory[i].fill(stream, Poison);
-  }
-
-  /// Leaves inputs and constants as far from the SMs as they were at first.
-  /// Without a warm-up, the kernels that run second would find them cached.
-  void uploadAgain() {
-    std::vector<std::byte> buffer(PieceBytes);
-    for (size_t i = 0; i < memory.size(); ++i) {
-      Storage storage = bundle.tensors[i].storage;
-      if (storage != Storage::Input && storage != Storage::Constant)
-        continue;
-      for (size_t at = 0; at < memory[i].size(); at += PieceBytes) {
-        std::span piece(buffer.data(),
-                        std::min(PieceBytes, memory[i].size() - at));
-        memory[i].download(stream, piece, at);
-        memory[i].upload(stream, piece, at);
-      }
-    }
-  }
-
-  void checkFaults() const {
-    if (!bundle.faultTensor)
-      return;
-    uint32_t word = 0;
-    memory[*bundle.faultTensor].download(
-        stream, std::as_writable_bytes(std::span(&word, 1)));
-    if (word > bundle.faults.size())
-      fail("a kernel of {} failed check {}, but it has {} checks",
-           quote(bundle.name), word - 1, bundle.faults.size());
-    if (word != 0)
-      throw Error(bundle.faults[word - 1]);
-  }
-
-  std::vector<Tensor> outputs() const {
-    std::vector<Tensor> tensors;
-    for (int position : bundle.outputs) {
-      tensors.push_back({bundle.tensors[position].type,
-                         std::vector<std::byte>(memory[position].size())});
-      memory[position].download(stream, tensors.back().data);
-    }
-    return tensors;
-  }
-
-  void requireSameBits(const std::vector<Tensor> &plain) const {
-    std::vector<std::byte> buffer(PieceBytes);
-    for (size_t i = 0; i < plain.size(); ++i) {
-      const std::vector<std::byte> &expected = plain[i].data;
-      for (size_t at = 0; at < expected.size(); at += buffer.size()) {
-        std::span got(buffer.data(),
-                      std::min(buffer.size(), expected.size() - at));
-        memory[bundle.outputs[i]].download(stream, got, at);
-        if (std::memcmp(got.data(), &expected[at], got.size()) == 0)
-          continue;
-        size_t same =
-            std::mismatch(got.begin(), got.end(), &expected[at]).first -
-            got.begin();
-        const DeviceTensor &tensor = bundle.tensors[bundle.outputs[i]];
-        fail("{}output {} ({}) differs between the plain and the probed "
-             "kernels, first at element {}",
-             prefix(tensor.location), i, quote(tensor.name),
-             (at + same) / byteWidth(tensor.type.dtype));
-      }
-    }
-  }
-
-private:
-  const Stream &stream;
-  const Bundle &bundle;
-  std::vector<Memory> memory;
-};
-
 /// One form of a kernel, ready to launch.
 struct LoadedKernel {
   LoadedKernel(const Device &device, const Kernel &kernel,
@@ -169,6 +67,10 @@ struct LoadedKernel {
     cost.warpsPerSm = cost.blocksPerSm * static_cast<int>((threads + 31) / 32);
   }
 
+  void launch(StreamRef stream) const {
+    function.launch(stream, shape, arguments);
+  }
+
   Module module;
   Function function;
   LaunchShape shape;
@@ -185,7 +87,8 @@ public:
   Runner(const Device &device, const Bundle &bundle, std::vector<Tensor> inputs,
          const RunOptions &options)
       : device(device), bundle(bundle), options(options),
-        warmUp(options.warmUp.value_or(!device.info().simulated)),
+        adaptive(options.adaptive.value_or(!device.info().simulated)),
+        warmUps(options.warmUps.value_or(adaptive ? UsualWarmUps : 0)),
         stream(device), workspace(device, stream, bundle, std::move(inputs)) {}
 
   RunResult run() {
@@ -201,15 +104,15 @@ public:
     for (size_t i = 0; i < plain.size(); ++i)
       result.times.push_back(
           {bundle.kernels[i].name, plain[i].cost.timeUs.value_or(0)});
-    if (options.probes == ProbeMode::None)
+    if (options.probes == ProbeMode::None &&
+        options.fusion == FusionTiming::None)
       return result;
 
     Program probed = load(options.probes);
     if (std::ranges::any_of(probed, [](const LoadedKernel &kernel) {
           return kernel.profiler.has_value();
         })) {
-      if (!warmUp)
-        workspace.uploadAgain();
+      startAfresh();
       measure(probed, plan);
       workspace.requireSameBits(result.outputs);
     }
@@ -218,6 +121,9 @@ public:
                     bundle.source};
     for (size_t i = 0; i < plain.size(); ++i)
       profile.kernels.push_back(describe(i, plain[i], probed[i], plan));
+    // Last, so that CUPTI disturbs no other timing.
+    if (options.fusion != FusionTiming::None)
+      profile.fusion = profileFusion(plain, plan);
     result.profile = std::move(profile);
     return result;
   }
@@ -241,16 +147,38 @@ private:
                                    const TimingPlan &plan) {
     std::vector<TimedStep> steps;
     for (const LoadedKernel &kernel : program)
-      steps.push_back({kernel.action, [&kernel](StreamRef on) {
-                         kernel.function.launch(on, kernel.shape,
-                                                kernel.arguments);
-                       }});
-    return timeSteps(device, stream, steps, plan,
-                     [&] { workspace.poisonScratch(); });
+      steps.push_back(
+          {kernel.action, [&kernel](StreamRef on) { kernel.launch(on); }});
+    std::optional<L2Flusher> flusher;
+    if (options.flushL2)
+      flusher.emplace(device);
+    return timeSteps(device, stream, steps, plan, [&] {
+      workspace.poisonScratch();
+      if (flusher)
+        flusher->flush(stream);
+    });
+  }
+
+  /// How many runs of one launch of each kernel stand for `plan`.
+  int singleRuns(const TimingPlan &plan) const {
+    if (options.repeats > 0)
+      return options.repeats;
+    int passes = static_cast<int>(plan.size());
+    return adaptive && !options.flushL2 ? passes * SingleRunsPerPass : passes;
   }
 
   TimingPlan choosePlan(const Program &program) {
-    if (options.repeats > 0 || !warmUp)
+    TimingPlan plan = batchedPlan(program);
+    if (!options.flushL2)
+      return plan;
+    // All but the first launch of a batch would find their data in L2.
+    plan.assign(options.repeats > 0 ? options.repeats : plan.size(),
+                std::vector(program.size(), 1));
+    return plan;
+  }
+
+  TimingPlan batchedPlan(const Program &program) {
+    if (options.repeats > 0 || !adaptive)
       return planRepeats(program.size(), std::max(options.repeats, 1));
     // Single launches overstate a short kernel, so estimate again in batches.
     auto refine = [&](const TimingPlan &plan) {
@@ -262,9 +190,14 @@ private:
     return refine({refine(planRepeats(program.size(), 3)).front()});
   }
 
+  void startAfresh() {
+    if (warmUps == 0 && !options.flushL2)
+      workspace.uploadAgain();
+  }
+
   void measure(Program &program, const TimingPlan &plan) {
-    if (warmUp) {
-      time(program, {plan.front()});
+    if (warmUps > 0) {
+      time(program, TimingPlan(warmUps, plan.front()));
       for (LoadedKernel &kernel : program)
         if (kernel.profiler)
           kernel.profiler->reset(stream);
@@ -275,6 +208,40 @@ private:
       program[i].cost.timeUs = times[i].median;
       program[i].cost.repeats = times[i];
     }
+  }
+
+  FusionProfile profileFusion(const Program &plain, const TimingPlan &plan) {
+    BundleTraffic traffic = leastTraffic(bundle);
+    FusionProfiler profiler(
+        {.name = bundle.name,
+         .inputBytes = traffic.whole.read,
+         .outputBytes = traffic.whole.written,
+         .useCupti = options.fusion == FusionTiming::CuptiOrEvents,
+         .flushL2 = options.flushL2,
+         .warmUps = warmUps},
+        device);
+    for (size_t i = 0; i < plain.size(); ++i) {
+      const Kernel &kernel = bundle.kernels[i];
+      profiler.addSegment(
+          {kernel.name, kernel.scheduler, traffic.kernels[i].read,
+           traffic.kernels[i].written, kernel.compileMs,
+           LaunchInfo{.grid = kernel.grid,
+                      .block = kernel.block,
+                      .staticSharedBytes = plain[i].cost.sharedBytes,
+                      .registers = plain[i].cost.registers}});
+    }
+    startAfresh();
+    workspace.poisonScratch();
+    profiler.measure(stream, singleRuns(plan), [&] {
+      for (int i = 0; i < std::ssize(plain); ++i) {
+        profiler.startSegment(i);
+        plain[i].launch(stream);
+        profiler.stopSegment(i);
+      }
+    });
+    FusionProfile fusion = profiler.profile();
+    fusion.compileMs = std::max(fusion.compileMs, bundle.compileMs);
+    return fusion;
   }
 
   KernelProfile describe(size_t index, const LoadedKernel &plain,
@@ -308,7 +275,8 @@ private:
   const Device &device;
   const Bundle &bundle;
   const RunOptions &options;
-  bool warmUp;
+  bool adaptive;
+  int warmUps;
   Stream stream;
   Workspace workspace;
   Calibration calibration;
@@ -329,6 +297,9 @@ RunResult run(const Device &device, const Bundle &bundle,
   if (options.repeats < 0 || options.repeats > MaxRepeats)
     fail("cannot repeat a kernel {} times; the limit is {}", options.repeats,
          MaxRepeats);
+  if (int warmUps = options.warmUps.value_or(0);
+      warmUps < 0 || warmUps > MaxRepeats)
+    fail("cannot warm up {} times; the limit is {}", warmUps, MaxRepeats);
   validate(bundle);
   checkFits(device, bundle);
   checkInputs(bundle, inputs);

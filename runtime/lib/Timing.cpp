@@ -1,5 +1,7 @@
 #include "opclock/Runtime/Timing.h"
 
+#include "opclock/Runtime/Driver.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -21,6 +23,11 @@ struct Sample {
 };
 
 } // namespace
+
+L2Flusher::L2Flusher(const Device &device)
+    : buffer(device,
+             size_t{2} * device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+             "flushing L2") {}
 
 TimingPlan planRepeats(size_t steps, int repeats) {
   int passes = std::max(std::min(repeats, UsualPasses),

@@ -1,5 +1,6 @@
 #include "RunCommand.h"
 
+#include "opclock/Report/FusionTable.h"
 #include "opclock/Report/Table.h"
 #include "opclock/Report/Text.h"
 #include "opclock/Runtime/Error.h"
@@ -86,6 +87,25 @@ std::string summary(const rt::Bundle &bundle, const rt::DeviceInfo &device,
   return text;
 }
 
+std::string tables(rt::Profile profile, const RunFlags &flags) {
+  std::string text = report::renderFusionTable(profile, flags.verboseFusion);
+  if (profile.probes == rt::ProbeMode::None)
+    return text;
+  profile.fusion.reset();
+  return text + (text.empty() ? "" : "\n") + report::renderTable(profile);
+}
+
+rt::RunOptions runOptions(const RunFlags &flags) {
+  rt::RunOptions options{.probes = probeMode(flags),
+                         .repeats = flags.repeat,
+                         .warmUps = flags.warmUp,
+                         .flushL2 = flags.flushL2};
+  if (flags.fusionProfile)
+    options.fusion = flags.useCupti ? rt::FusionTiming::CuptiOrEvents
+                                    : rt::FusionTiming::Events;
+  return options;
+}
+
 /// Says how each output compares, and returns whether all are right.
 bool verify(const rt::Bundle &bundle, const std::vector<rt::Tensor> &outputs,
             const rt::Reference &reference) {
@@ -114,7 +134,8 @@ bool verify(const rt::Bundle &bundle, const std::vector<rt::Tensor> &outputs,
 rt::ProbeMode probeMode(const RunFlags &flags) {
   if (flags.kernelProfile == "grid")
     return rt::ProbeMode::Grid;
-  return flags.kernelProfile.empty() && flags.profileOut.empty()
+  return flags.kernelProfile.empty() &&
+                 (flags.profileOut.empty() || flags.fusionProfile)
              ? rt::ProbeMode::None
              : rt::ProbeMode::Ops;
 }
@@ -150,8 +171,8 @@ int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
     expected =
         reference ? reference(inputs) : storedReference(bundle, flags, inputs);
 
-  rt::RunResult result = rt::run(device, bundle, std::move(inputs),
-                                 {probeMode(flags), flags.repeat});
+  rt::RunResult result =
+      rt::run(device, bundle, std::move(inputs), runOptions(flags));
 
   // Wrong outputs are written too: they are what one debugs with.
   bool right = !expected || verify(bundle, result.outputs, *expected);
@@ -162,7 +183,7 @@ int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
     writeResult(flags.profileOut, rt::toJson(*result.profile));
 
   if (flags.profileOut != "-")
-    writeResult("", result.profile ? report::renderTable(*result.profile)
+    writeResult("", result.profile ? tables(*result.profile, flags)
                                    : summary(bundle, device.info(), result));
   return right ? ExitDone : ExitFailed;
 }

@@ -11,8 +11,11 @@ namespace opclock::tool {
 struct RunFlags {
   /// Empty leaves the choice to OPCLOCK_DEVICE.
   std::string device;
-  /// "", "ops" or "grid". Asking for a profile file alone sets it to "ops".
+  /// "", "ops" or "grid"; `probeMode` says what follows from it.
   std::string kernelProfile;
+  bool fusionProfile = false;
+  bool verboseFusion = false;
+  bool useCupti = true;
   /// Empty for seeded random values.
   std::vector<std::string> inputs;
   std::string outputDir;
@@ -21,11 +24,14 @@ struct RunFlags {
   uint64_t seed = 0;
   /// 0 leaves the number of timed launches to the runtime.
   int repeat = 0;
+  std::optional<int> warmUp;
+  bool flushL2 = false;
 };
 
 /// Makes `app` fill `flags`, which must outlive the parse.
 void addRunOptions(CLI::App &app, RunFlags &flags);
 
+/// A profile file implies probes, unless it is for the fusion profile.
 rt::ProbeMode probeMode(const RunFlags &flags);
 
 /// The files that `flags` name, checked against the bundle's arguments, or

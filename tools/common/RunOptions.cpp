@@ -2,14 +2,14 @@
 
 #include "opclock/Runtime/Device.h"
 #include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Run.h"
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <sstream>
 
 namespace opclock::tool {
 namespace {
-
-constexpr int maxRepeat = 1'000'000;
 
 std::string checkDevice(const std::string &text) {
   try {
@@ -35,6 +35,21 @@ uint64_t parseSeed(const std::string &text) {
   return seed;
 }
 
+/// `modes` is "on", or some of "verbose" and "nocupti" between commas.
+void chooseFusionProfile(const std::string &modes, RunFlags &flags) {
+  flags.fusionProfile = true;
+  std::istringstream list(modes);
+  for (std::string mode; std::getline(list, mode, ',');) {
+    if (mode == "verbose")
+      flags.verboseFusion = true;
+    else if (mode == "nocupti")
+      flags.useCupti = false;
+    else if (mode != "on")
+      throw CLI::ValidationError("--fusion-profile",
+                                 "'" + mode + "' is not verbose or nocupti");
+  }
+}
+
 } // namespace
 
 void addRunOptions(CLI::App &app, RunFlags &flags) {
@@ -43,6 +58,14 @@ void addRunOptions(CLI::App &app, RunFlags &flags) {
                "Probe every fused op or, with =grid, grid collectives alone")
       ->check(CLI::IsMember({"ops", "grid"}).description(""))
       ->option_text("[=ops|grid]");
+  app.add_flag("--fusion-profile{on}")
+      ->description(
+          "Time each segment, with its bandwidth; verbose adds its launch, "
+          "and nocupti times it by events")
+      ->each([&flags](const std::string &modes) {
+        chooseFusionProfile(modes, flags);
+      })
+      ->option_text("[=verbose|nocupti]");
   app.add_option("--device", flags.device,
                  "Where to run; auto takes a GPU, else the simulator "
                  "(default: $OPCLOCK_DEVICE, else auto)")
@@ -64,23 +87,25 @@ void addRunOptions(CLI::App &app, RunFlags &flags) {
       ->option_text("DIR");
   app.add_flag("--verify", flags.verify,
                "Compare the outputs with an independent CPU run");
-  app.add_option_function<std::string>(
-         "--profile-out",
-         [&flags](const std::string &path) {
-           flags.profileOut = path;
-           if (flags.kernelProfile.empty())
-             flags.kernelProfile = "ops";
-         },
-         "Write the profile as JSON; implies --kernel-profile (default: "
-         "$OPCLOCK_PROFILE)")
+  app.add_option("--profile-out", flags.profileOut,
+                 "Write the profile as JSON; without --fusion-profile it "
+                 "implies --kernel-profile (default: "
+                 "$OPCLOCK_PROFILE)")
       ->envname("OPCLOCK_PROFILE")
       ->check(checkPath)
       ->option_text("P.json");
   app.add_option("--repeat", flags.repeat,
                  "Timed launches of each kernel (default: 1 on the simulator, "
                  "enough for a stable median on a GPU)")
-      ->check(CLI::Range(1, maxRepeat))
+      ->check(CLI::Range(1, rt::MaxRepeats))
       ->option_text("N");
+  app.add_option(
+         "--warm-up", flags.warmUp,
+         "Untimed runs before those (default: 0 on the simulator, 3 on a GPU)")
+      ->check(CLI::Range(0, rt::MaxRepeats))
+      ->option_text("N");
+  app.add_flag("--flush-l2", flags.flushL2,
+               "Empty the L2 cache before each timed run");
 }
 
 } // namespace opclock::tool

@@ -14,6 +14,10 @@ endif()
 execute_process(COMMAND "${NM}" --dynamic --defined-only stripped.so
                 OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX REPLACE "[0-9a-f]+ T opclock[A-Za-z]+\n" "" others "${symbols}")
+# The C++ API is in the namespace opclock itself, and nothing of it in opclock::rt.
+string(REGEX REPLACE
+  "[0-9a-f]+ T _ZNK?7opclock[0-9]+(EventTimer|HostTimer|FusionProfiler|to[A-Z]|write)[^\n]*\n"
+  "" others "${others}")
 if(others OR NOT symbols MATCHES opclockSessionCreate)
   message(FATAL_ERROR "the library should export its API and no more, but has:\n${symbols}")
 endif()

@@ -48,7 +48,8 @@ TEST(RunOptions, InputsComeEitherWay) {
 }
 
 TEST(RunOptions, AProfileFileImpliesProbes) {
-  EXPECT_EQ(parse({"f", "--profile-out=p"}).flags.kernelProfile, "ops");
+  EXPECT_EQ(probeMode(parse({"f", "--profile-out=p"}).flags),
+            opclock::rt::ProbeMode::Ops);
   EXPECT_EQ(parse({"f", "--profile-out=p", "--kernel-profile=grid"})
                 .flags.kernelProfile,
             "grid");
@@ -57,7 +58,7 @@ TEST(RunOptions, AProfileFileImpliesProbes) {
   RunFlags overridden = parse({"f", "--profile-out=p"}).flags;
   unsetenv("OPCLOCK_PROFILE");
   EXPECT_EQ(fromEnvironment.profileOut, "e.json");
-  EXPECT_EQ(fromEnvironment.kernelProfile, "ops");
+  EXPECT_EQ(probeMode(fromEnvironment), opclock::rt::ProbeMode::Ops);
   EXPECT_EQ(overridden.profileOut, "p");
   EXPECT_EQ(parse({"f"}).flags.kernelProfile, "");
 }

@@ -36,6 +36,8 @@ public:
   /// Which device auto took and why, as a line for the user; empty unless the
   /// choice was auto.
   const std::string &note() const;
+  /// The N of "cuda:N".
+  int ordinal() const;
   uint64_t freeMemory() const;
   /// Waits for all work on the device.
   void synchronize() const;

@@ -68,6 +68,8 @@ struct Driver {
 #define OPCLOCK_MEMBER(member, symbol) decltype(&::symbol) member = nullptr;
   OPCLOCK_DRIVER_FUNCTIONS(OPCLOCK_MEMBER)
 #undef OPCLOCK_MEMBER
+  /// It only informs, so it may be null.
+  decltype(&::cuStreamGetId) streamGetId = nullptr;
 
   /// Loads `library`, which then stays loaded: a driver's threads outlive us.
   static Driver load(const std::string &library);

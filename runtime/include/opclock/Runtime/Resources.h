@@ -45,6 +45,9 @@ private:
   Owned<CUstream_st> handle;
 };
 
+/// The driver's number for a stream, if it gives one.
+std::optional<uint64_t> streamId(const Device &device, StreamRef stream);
+
 class Event {
 public:
   explicit Event(const Device &device);

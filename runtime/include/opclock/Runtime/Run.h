@@ -8,14 +8,22 @@ namespace opclock::rt {
 
 inline constexpr int MaxRepeats = 100000;
 
+enum class FusionTiming : uint8_t { None, Events, CuptiOrEvents };
+
 struct RunOptions {
   ProbeMode probes = ProbeMode::None;
   /// Timed launches of each kernel. 0 takes 1 on the simulator, and on a GPU
   /// enough for a stable median.
   int repeats = 0;
-  /// Run the kernels for a while before timing them, and choose `repeats` from
-  /// that. By default a GPU does, and the simulator doesn't.
-  std::optional<bool> warmUp;
+  /// Warm up by default, and choose `repeats` from a first estimate of the
+  /// times. By default a GPU does, and the simulator doesn't.
+  std::optional<bool> adaptive;
+  /// Untimed runs before the timed ones.
+  std::optional<int> warmUps;
+  /// Start each timed run with nothing of the fusion's in L2.
+  bool flushL2 = false;
+  /// Also profile the plain kernels as the segments of one fusion.
+  FusionTiming fusion = FusionTiming::None;
 };
 
 struct KernelTime {
@@ -28,7 +36,7 @@ struct RunResult {
   std::vector<Tensor> outputs;
   /// One for each kernel.
   std::vector<KernelTime> times;
-  /// Absent without probes.
+  /// Absent with neither probes nor a fusion profile.
   std::optional<Profile> profile;
 };
 

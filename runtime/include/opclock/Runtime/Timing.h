@@ -5,6 +5,18 @@
 
 namespace opclock::rt {
 
+/// Pushes all other data out of L2, by filling a buffer of twice its size.
+class L2Flusher {
+public:
+  explicit L2Flusher(const Device &device);
+
+  /// Doesn't wait.
+  void flush(StreamRef stream) { buffer.fill(stream, 0); }
+
+private:
+  Memory buffer;
+};
+
 /// Something to time, such as one launch of a kernel. It must give the same
 /// result however often it is repeated.
 struct TimedStep {

@@ -1,0 +1,245 @@
+#include "opclock/Report/FusionTable.h"
+
+#include "opclock/Report/Table.h"
+#include "opclock/Runtime/Tensor.h"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace opclock::report {
+namespace {
+
+using Align = TextTable::Align;
+using Cells = std::vector<std::string>;
+
+constexpr size_t Indent = 2;
+constexpr size_t LongestName = 48;
+constexpr size_t ShortestName = 12;
+
+std::string figure(std::optional<double> value) {
+  return value ? fmt::format("{:.1f}", *value) : "-";
+}
+
+std::string shareOfPeak(const Throughput &work) {
+  std::optional<double> share = work.percentOfPeak();
+  return share ? percent(*share / 100) : "-";
+}
+
+/// Half the distance between the quartiles, as a share of the median.
+std::string spread(const TimeStatistics &times) {
+  if (times.count < 2 || times.median <= 0)
+    return "-";
+  return "±" + percent((times.upperQuartile - times.lowerQuartile) / 2 /
+                       times.median);
+}
+
+std::string withSpread(const TimeStatistics &times) {
+  return formatMicroseconds(times.median) + " µs" +
+         (times.count < 2 ? "" : " " + spread(times));
+}
+
+std::string totals(const rt::Profile &profile, const FusionProfile &fusion,
+                   size_t width) {
+  std::string title = fmt::format(
+      "Fusion {}, {}: {} on {}", fusion.id, printable(fusion.name),
+      counted(fusion.segments.size(), "segment"), describe(profile.device));
+  std::string times = fmt::format(
+      "kernel time {}{}, CUDA-event time {}, host time {}, compile time {} ms",
+      withSpread(fusion.kernelTime),
+      profile.device.simulated ? " (modelled)" : "",
+      withSpread(fusion.eventTime), withSpread(fusion.hostTime),
+      figure(fusion.compileMs));
+  std::string traffic = fmt::format(
+      "inputs {}, outputs {}, effective bandwidth {} GB/s, {} of the peak of "
+      "{} GB/s",
+      rt::formatBytes(fusion.inputBytes), rt::formatBytes(fusion.outputBytes),
+      figure(fusion.gbPerSecond()), shareOfPeak(fusion),
+      figure(fusion.peakGbPerSecond));
+  return paragraph(title, 0, width) + paragraph(times, Indent, width) +
+         paragraph(traffic, Indent, width);
+}
+
+/// A row for each segment: its id, its name in the room that is left, `cells`.
+template <typename CellsOf>
+std::string bySegment(const FusionProfile &fusion, size_t width,
+                      std::vector<TextTable::Column> columns, CellsOf cellsOf) {
+  columns.insert(columns.begin(), {{"id"}, {"segment", Align::Left}});
+  auto layOut = [&](size_t nameWidth) {
+    TextTable table(columns);
+    for (const SegmentProfile &segment : fusion.segments) {
+      Cells cells = cellsOf(segment);
+      cells.insert(cells.begin(), {std::to_string(segment.id),
+                                   elide(printable(segment.name), nameWidth)});
+      table.addRow(std::move(cells));
+    }
+    return table;
+  };
+  size_t least = Indent + layOut(ShortestName).width();
+  size_t room = ShortestName + (width - std::min(width, least));
+  return "\n" + layOut(std::min(room, LongestName)).render(Indent);
+}
+
+std::string segments(const FusionProfile &fusion, size_t width) {
+  double sum = 0;
+  for (const SegmentProfile &segment : fusion.segments)
+    sum += segment.kernelTime.median;
+  return bySegment(fusion, width,
+                   {{"scheduler", Align::Left},
+                    {"µs"},
+                    {"spread"},
+                    {"share"},
+                    {"read"},
+                    {"written"},
+                    {"GB/s"},
+                    {"of peak"},
+                    {"compile ms"}},
+                   [&](const SegmentProfile &segment) -> Cells {
+                     const TimeStatistics &times = segment.kernelTime;
+                     return {
+                         elide(printable(segment.scheduler), 2 * ShortestName),
+                         formatMicroseconds(times.median),
+                         spread(times),
+                         sum > 0 ? percent(times.median / sum) : "-",
+                         rt::formatBytes(segment.inputBytes),
+                         rt::formatBytes(segment.outputBytes),
+                         figure(segment.gbPerSecond()),
+                         shareOfPeak(segment),
+                         figure(segment.compileMs)};
+                   });
+}
+
+template <typename Int>
+std::string orDash(std::optional<Int> value) {
+  return value ? std::to_string(*value) : "-";
+}
+
+Cells launchCells(const SegmentProfile &segment) {
+  Cells cells(6, "-");
+  if (const std::optional<LaunchInfo> &launch = segment.launch)
+    cells = {formatDimensions(launch->grid),
+             formatDimensions(launch->block),
+             launch->cluster[0] == 0 ? "-" : formatDimensions(launch->cluster),
+             orDash(launch->registers),
+             rt::formatBytes(launch->staticSharedBytes),
+             rt::formatBytes(launch->dynamicSharedBytes)};
+  cells.push_back(orDash(segment.kernels));
+  return cells;
+}
+
+Cells placeCells(const SegmentProfile &segment) {
+  const TimeStatistics &times = segment.kernelTime;
+  return {formatMicroseconds(times.min),
+          formatMicroseconds(times.lowerQuartile),
+          formatMicroseconds(times.upperQuartile),
+          formatMicroseconds(times.max),
+          fmt::format("{}: {}", segment.device,
+                      elide(printable(segment.deviceName), LongestName)),
+          orDash(segment.stream),
+          figure(segment.peakGbPerSecond)};
+}
+
+std::string scopeBytes(const rt::Profile &profile) {
+  TextTable table({{"kernel", Align::Left},
+                   {"load or store", Align::Left},
+                   {"bytes a launch"}});
+  bool any = false;
+  for (const rt::KernelProfile &kernel : profile.kernels) {
+    for (const rt::ScopeProfile &scope : kernel.scopes) {
+      if (!scope.bytes)
+        continue;
+      any = true;
+      table.addRow({elide(printable(kernel.name), LongestName),
+                    elide(printable(scope.name), LongestName),
+                    grouped(*scope.bytes)});
+    }
+  }
+  return any ? "\n" + table.render(Indent) : "";
+}
+
+std::string details(const rt::Profile &profile, const FusionProfile &fusion,
+                    size_t width) {
+  std::string text = bySegment(fusion, width,
+                               {{"grid"},
+                                {"block"},
+                                {"cluster"},
+                                {"registers"},
+                                {"static shared"},
+                                {"dynamic shared"},
+                                {"kernels"}},
+                               launchCells) +
+                     bySegment(fusion, width,
+                               {{"min µs"},
+                                {"q1"},
+                                {"q3"},
+                                {"max"},
+                                {"device", Align::Left},
+                                {"stream"},
+                                {"peak GB/s"}},
+                               placeCells);
+  std::string names;
+  for (const SegmentProfile &segment : fusion.segments)
+    if (!segment.kernelName.empty())
+      names += paragraph(fmt::format("Segment {} runs {}", segment.id,
+                                     printable(segment.kernelName)),
+                         Indent, width);
+  return text + (names.empty() ? "" : "\n") + names + scopeBytes(profile);
+}
+
+std::string timerNote(const rt::Profile &profile, const FusionProfile &fusion) {
+  if (fusion.timer == KernelTimer::Cupti)
+    return "Kernel times come from CUPTI.";
+  std::string why =
+      fusion.timerNote.empty() ? "" : ": " + printable(fusion.timerNote);
+  return fmt::format(
+      "Kernel times come from CUDA events{}. {}", why,
+      profile.device.simulated
+          ? "They are modelled, and the host time is that of simulating."
+          : "They include a few µs of launch, so short kernels seem slower.");
+}
+
+} // namespace
+
+std::vector<std::string> fusionNotes(const rt::Profile &profile) {
+  if (!profile.fusion)
+    return {};
+  const FusionProfile &fusion = *profile.fusion;
+  int runs = fusion.kernelTime.count;
+  std::vector<std::string> notes = {
+      timerNote(profile, fusion),
+      fmt::format(
+          "Times are {}, after {}{}.",
+          runs == 1 ? "those of 1 run" : "medians of " + counted(runs, "run"),
+          counted(fusion.warmUps, "warm-up run"),
+          runs == 1 ? "" : "; ± is half the distance between the quartiles")};
+  bool fits = fusion.inputBytes <= fusion.l2Bytes &&
+              fusion.outputBytes <= fusion.l2Bytes - fusion.inputBytes;
+  if (fusion.flushedL2)
+    notes.emplace_back("L2 was flushed before each run.");
+  if (fits && fusion.inputBytes + fusion.outputBytes > 0)
+    notes.push_back(fmt::format(
+        "The inputs and outputs ({}) fit in L2 ({}), so {}.",
+        rt::formatBytes(fusion.inputBytes + fusion.outputBytes),
+        rt::formatBytes(fusion.l2Bytes),
+        fusion.flushedL2
+            ? "what is written may not have reached memory by the end"
+            : "bandwidth may be that of L2, and can pass the memory's peak; "
+              "--flush-l2 starts each run cold"));
+  return notes;
+}
+
+std::string renderFusionTable(const rt::Profile &profile, bool verbose,
+                              size_t width) {
+  if (!profile.fusion)
+    return "";
+  const FusionProfile &fusion = *profile.fusion;
+  std::string text = totals(profile, fusion, width);
+  if (!fusion.segments.empty())
+    text += segments(fusion, width) +
+            (verbose ? details(profile, fusion, width) : "");
+  text += "\n";
+  for (const std::string &note : fusionNotes(profile))
+    text += paragraph(note, 0, width);
+  return text;
+}
+
+} // namespace opclock::report
