@@ -1,1 +1,33 @@
-add_library(OpclockTrace INTERFACE)
+find_package(PkgConfig REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+# Only its headers: the library is loaded when a chart is drawn.
+pkg_check_modules(CAIRO REQUIRED QUIET cairo)
+
+# The time goes to these; the rest isn't worth the optimiser's.
+set(per_event_sources
+  Read/Builder.cpp
+  Read/Csv.cpp
+  Read/CsvLayout.cpp
+  Read/HostCalls.cpp
+  Read/Input.cpp
+  Read/JsonCursor.cpp
+  Read/Kineto.cpp
+  Read/Number.cpp
+  Support.cpp)
+set(other_sources
+  Hot/Canvas.cpp
+  Hot/Chart.cpp
+  Hot/Rank.cpp
+  Hot/ShortNames.cpp
+  Hot/Views.cpp
+  Read/Read.cpp
+  Read/Sqlite.cpp)
+set_source_files_properties(${other_sources} PROPERTIES COMPILE_OPTIONS -O1)
+
+add_library(OpclockTrace STATIC ${per_event_sources} ${other_sources})
+target_include_directories(OpclockTrace PUBLIC include)
+target_include_directories(OpclockTrace SYSTEM PRIVATE ${CAIRO_INCLUDE_DIRS})
+target_link_libraries(OpclockTrace
+  PUBLIC OpclockReport
+  PRIVATE OpclockBinary SQLite::SQLite3 ZLIB::ZLIB fmt::fmt ${CMAKE_DL_LIBS})

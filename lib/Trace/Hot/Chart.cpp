@@ -1,0 +1,211 @@
+#include "../Support.h"
+#include "Canvas.h"
+#include "Shares.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace opclock::trace {
+namespace {
+
+constexpr Colour Strong = 0x1f6fb2, Pale = 0x9cc3e4, Grey = 0xb8c0c8;
+constexpr Colour Accent = 0xd9661f, Grid = 0xe3e7eb, Muted = 0x5f6b76;
+
+constexpr double Width = 1200, Margin = 24, RowHeight = 26;
+constexpr double PlotTop = 122, PlotLeft = 500, PlotRight = 1000;
+constexpr double BelowPlot = 62;
+constexpr size_t MostRows = 100;
+
+/// A scale from 0 with round ticks.
+struct Axis {
+  explicit Axis(double largest) {
+    largest = std::max(largest, 0.001);
+    step = std::pow(10, std::floor(std::log10(largest / 5)));
+    for (double factor : {2.0, 2.5, 2.0})
+      if (largest / step > 5)
+        step *= factor;
+    ticks = static_cast<int>(std::ceil(largest / step));
+  }
+  double lengthOf(double value) const {
+    return (PlotRight - PlotLeft) * value / (step * ticks);
+  }
+
+  double step = 1;
+  int ticks = 1;
+};
+
+/// Bars lie on their side, which leaves room for long names.
+class Chart {
+public:
+  Chart(const Ranking &ranking, HotLimits limits) : ranking(ranking) {
+    limits.top = std::min(limits.top, MostRows);
+    Selection selection = select(ranking, limits);
+    for (size_t i : selection.shown)
+      rows.push_back(ranking.rows[i]);
+    named = rows.size();
+    if (!selection.rest.shortName.empty())
+      rows.push_back(selection.rest);
+  }
+
+  double height() const { return topOf(rows.size()) + BelowPlot; }
+
+  std::string describe() const {
+    std::string text = title();
+    for (const RankedRow &row : rows)
+      text += fmt::format("; {}: {:.1f}%", row.shortName, shareOf(row, ranking));
+    return text;
+  }
+
+  void draw(Canvas &canvas) const {
+    canvas.text({Margin, 30}, title(), {.size = 18, .bold = true});
+    std::string source = ranking.sources[0];
+    if (ranking.sources.size() > 1)
+      source += " and " + report::counted(ranking.sources.size() - 1, "other");
+    label(canvas, {Margin, 54}, source, Width - 2 * Margin, {.colour = Muted});
+    for (size_t i = 0; i < rows.size(); ++i)
+      label(canvas, {PlotLeft - 10, middleOf(i)}, rows[i].shortName,
+            PlotLeft - 10 - Margin,
+            {.colour = i < named ? TextStyle().colour : Muted, .align = 1});
+    if (ranking.by == RankBy::Kernel)
+      drawPareto(canvas);
+    else
+      drawOperators(canvas);
+  }
+
+private:
+  static double topOf(size_t row) {
+    return PlotTop + RowHeight * static_cast<double>(row);
+  }
+  static double middleOf(size_t row) { return topOf(row) + RowHeight / 2; }
+
+  std::string title() const {
+    if (ranking.by == RankBy::Operator)
+      return fmt::format("Time by operator: {} on the CPU, {} on the GPU",
+                         formatTime(ranking.cpuNs), formatTime(ranking.gpuNs));
+    return fmt::format("GPU time by kernel: {} in all{}",
+                       formatTime(ranking.gpuNs),
+                       ranking.modelled ? " (modelled, not measured)" : "");
+  }
+
+  static void label(Canvas &canvas, Point anchor, const std::string &text,
+                    double room, const TextStyle &style) {
+    constexpr size_t MostColumns = 200;
+    std::string whole = report::printable(text), fitted;
+    size_t columns = MostColumns;
+    do
+      fitted = report::elide(whole, columns);
+    while (canvas.widthOf(fitted, style) > room && (columns -= 2) > 0);
+    canvas.text(anchor, fitted, style);
+  }
+
+  /// Draws the axis below the bars, for times in units of `unitNs`.
+  Axis drawAxis(Canvas &canvas, double unitNs, const std::string &title) const {
+    uint64_t largest = 0;
+    for (const RankedRow &row : rows)
+      largest = std::max({largest, row.gpuNs, row.cpuNs});
+    Axis axis(static_cast<double>(largest) / unitNs);
+    double bottom = topOf(rows.size());
+    TextStyle style{.size = 11, .colour = Muted, .align = 0.5};
+    for (int tick = 0; tick <= axis.ticks; ++tick) {
+      double value = tick * axis.step, x = PlotLeft + axis.lengthOf(value);
+      canvas.line({x, PlotTop}, {x, bottom + 4}, 1, Grid);
+      canvas.text({x, bottom + 14},
+                  axis.step >= 1 ? report::grouped(std::llround(value))
+                                 : fmt::format("{:g}", value),
+                  style);
+    }
+    canvas.text({(PlotLeft + PlotRight) / 2, bottom + 36}, title,
+                {.colour = Muted, .align = 0.5});
+    return axis;
+  }
+
+  static void drawLegend(
+      Canvas &canvas,
+      std::initializer_list<std::pair<Colour, std::string>> entries) {
+    constexpr double Level = 84;
+    double x = Margin;
+    for (const auto &[colour, text] : entries) {
+      canvas.box({x, Level - 5}, 10, 10, colour);
+      canvas.text({x + 15, Level}, text, {});
+      x += canvas.widthOf(text, {}) + 35;
+    }
+  }
+
+  /// The two columns of figures right of the bars.
+  static void drawFigures(Canvas &canvas, double y, const std::string &first,
+                          const std::string &second, bool bold = false) {
+    canvas.text({PlotRight + 100, y}, first, {.align = 1, .bold = bold});
+    canvas.text({Width - Margin, y}, second, {.align = 1, .bold = bold});
+  }
+
+  void drawPareto(Canvas &canvas) const {
+    drawLegend(canvas, {{Strong, fmt::format("{:g}% or more", MarkedPercent)},
+                        {Pale, "less"},
+                        {Accent, "cumulative share"}});
+    bool longRun = rows[0].gpuNs >= 5'000'000;
+    double unitNs = longRun ? 1e6 : 1e3;
+    Axis axis =
+        drawAxis(canvas, unitNs, longRun ? "GPU time (ms)" : "GPU time (µs)");
+    auto atPercent = [](double percent) {
+      return PlotLeft + (PlotRight - PlotLeft) * percent / 100;
+    };
+    for (int percent = 0; percent <= 100; percent += 20) {
+      double x = atPercent(percent);
+      canvas.line({x, PlotTop - 5}, {x, PlotTop}, 1, Accent);
+      canvas.text({x, PlotTop - 14}, fmt::format("{}%", percent),
+                  {.size = 11, .colour = Accent, .align = 0.5});
+    }
+    drawFigures(canvas, PlotTop - 14, "total", "share", /*bold=*/true);
+
+    std::vector<Point> curve;
+    double cumulative = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      double share = shareOf(rows[i], ranking);
+      Colour colour = i >= named ? Grey : share >= MarkedPercent ? Strong : Pale;
+      canvas.box({PlotLeft, topOf(i) + 4},
+                 axis.lengthOf(static_cast<double>(rows[i].gpuNs) / unitNs),
+                 RowHeight - 8, colour);
+      drawFigures(canvas, middleOf(i), formatTime(rows[i].gpuNs),
+                  report::percent(share / 100));
+      curve.push_back({atPercent(cumulative += share), middleOf(i)});
+    }
+    for (size_t i = 1; i < curve.size(); ++i)
+      canvas.line(curve[i - 1], curve[i], 2, Accent);
+    for (Point point : curve) {
+      canvas.dot(point, 5, 0xffffff);
+      canvas.dot(point, 3.5, Accent);
+    }
+  }
+
+  void drawOperators(Canvas &canvas) const {
+    drawLegend(canvas, {{Accent, "CPU"}, {Strong, "GPU"}});
+    Axis axis =
+        drawAxis(canvas, 1e3, "time (µs), without the operators that it calls");
+    drawFigures(canvas, PlotTop - 14, "CPU µs", "GPU µs", /*bold=*/true);
+    constexpr double Thickness = (RowHeight - 8) / 2;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      double cpu = static_cast<double>(rows[i].cpuNs) / 1e3;
+      double gpu = static_cast<double>(rows[i].gpuNs) / 1e3;
+      canvas.box({PlotLeft, middleOf(i) - Thickness}, axis.lengthOf(cpu),
+                 Thickness, Accent);
+      canvas.box({PlotLeft, middleOf(i)}, axis.lengthOf(gpu), Thickness, Strong);
+      drawFigures(canvas, middleOf(i), report::grouped(std::llround(cpu)),
+                  report::grouped(std::llround(gpu)));
+    }
+  }
+
+  const Ranking &ranking;
+  /// The first `named` are the ranking's; one more sums up the rest.
+  std::vector<RankedRow> rows;
+  size_t named = 0;
+};
+
+} // namespace
+
+Picture drawChart(const Ranking &ranking, const HotLimits &limits) {
+  Chart chart(ranking, limits);
+  return paint(Width, chart.height(), chart.describe(),
+               [&](Canvas &canvas) { chart.draw(canvas); });
+}
+
+} // namespace opclock::trace

@@ -1,0 +1,253 @@
+#include "../Support.h"
+#include "Shares.h"
+#include "opclock/Report/Csv.h"
+#include "opclock/Report/JsonWriter.h"
+#include "opclock/Runtime/Files.h"
+
+#include <array>
+#include <filesystem>
+#include <map>
+
+namespace opclock::trace {
+namespace {
+
+using report::counted;
+using report::grouped;
+using report::printable;
+using report::Style;
+using Cells = std::vector<std::string>;
+
+std::string formatPercent(double percent) {
+  return report::percent(percent / 100);
+}
+
+std::string formatMicroseconds(uint64_t ns) {
+  uint64_t tenths = (ns + 50) / 100;
+  return fmt::format("{}.{}", grouped(tenths / 10), tenths % 10);
+}
+
+double meanOf(const RankedRow &row) {
+  return static_cast<double>(row.gpuNs) / static_cast<double>(row.calls);
+}
+
+/// The share of each row together with those above it.
+std::vector<double> cumulativeShares(const Ranking &ranking) {
+  std::vector<double> shares;
+  RankedRow sum;
+  for (const RankedRow &row : ranking.rows) {
+    sum.gpuNs += row.gpuNs;
+    sum.cpuNs += row.cpuNs;
+    shares.push_back(shareOf(sum, ranking));
+  }
+  return shares;
+}
+
+std::string renderHeading(const Ranking &ranking, const HotLimits &limits,
+                          size_t hot, const report::Terminal &terminal) {
+  constexpr size_t MostSources = 4;
+  std::string text;
+  for (size_t i = 0; i < std::min(ranking.sources.size(), MostSources); ++i)
+    text += printable(ranking.sources[i]) + "\n";
+  if (ranking.sources.size() > MostSources)
+    text += "and " +
+            counted(ranking.sources.size() - MostSources, "more file") + "\n";
+  std::string total =
+      ranking.launches == 0
+          ? "No GPU time"
+          : fmt::format("Total GPU time {}{} in {} launch{}",
+                        formatTime(ranking.gpuNs),
+                        ranking.modelled ? " (modelled, not measured)" : "",
+                        grouped(ranking.launches),
+                        ranking.launches == 1 ? "" : "es");
+  if (ranking.by == RankBy::Operator)
+    total += "; CPU time in operators " + formatTime(ranking.cpuNs);
+  text += terminal.paint(Style::Bold, total) + "\n";
+  text += fmt::format("{}, {} hot ({:g}% or more)\n",
+                      counted(ranking.rows.size(), nounOf(ranking)),
+                      grouped(hot), limits.thresholdPercent);
+  if (uint64_t rows = ranking.copyRows + ranking.otherRows)
+    text += fmt::format("Left out of the input: {} (copies and memsets {}, "
+                        "others {})\n",
+                        counted(rows, "row"), grouped(ranking.copyRows),
+                        grouped(ranking.otherRows));
+  return text + "\n";
+}
+
+/// The cells between a row's rank and its name.
+Cells numbersOf(const RankedRow &row, const Ranking &ranking,
+                double cumulative) {
+  if (ranking.by == RankBy::Kernel)
+    return {grouped(row.calls), formatTime(row.gpuNs), formatTime(meanOf(row)),
+            formatPercent(shareOf(row, ranking)), formatPercent(cumulative)};
+  return {grouped(row.calls), formatMicroseconds(row.cpuNs),
+          formatPercent(percentOf(row.cpuNs, ranking.cpuNs)),
+          formatMicroseconds(row.gpuNs),
+          formatPercent(percentOf(row.gpuNs, ranking.gpuNs))};
+}
+
+/// Cuts names to `width`, but never so that two look the same.
+Cells fitNames(const Cells &names, size_t width) {
+  Cells fitted;
+  for (const std::string &name : names)
+    fitted.push_back(report::elide(name, width));
+  std::map<std::string, int> counts;
+  for (const std::string &name : fitted)
+    ++counts[name];
+  for (size_t i = 0; i < names.size(); ++i)
+    if (counts[fitted[i]] > 1)
+      fitted[i] = names[i];
+  return fitted;
+}
+
+void writeRow(report::JsonWriter &json, const RankedRow &row,
+              const Ranking &ranking, double cumulative) {
+  json.member("name", row.name);
+  if (ranking.by == RankBy::Operator) {
+    json.member("calls", row.calls);
+    json.member("cpu_ns", row.cpuNs);
+    json.member("cpu_percent", percentOf(row.cpuNs, ranking.cpuNs));
+    json.member("gpu_ns", row.gpuNs);
+    json.member("gpu_percent", percentOf(row.gpuNs, ranking.gpuNs));
+    return;
+  }
+  json.member("short_name", row.shortName);
+  json.member("calls", row.calls);
+  json.member("total_ns", row.gpuNs);
+  json.member("mean_ns", meanOf(row));
+  json.member("percent", shareOf(row, ranking));
+  json.member("cumulative_percent", cumulative);
+}
+
+} // namespace
+
+std::string renderTable(const Ranking &ranking, const HotLimits &limits,
+                        const report::Terminal &terminal) {
+  using Align = report::TextTable::Align;
+  bool byKernel = ranking.by == RankBy::Kernel;
+  std::vector<report::TextTable::Column> columns = {{"rank"}};
+  for (const char *title :
+       byKernel ? std::array{"calls", "total", "mean", "share", "cumul."}
+                : std::array{"calls", "CPU us", "share", "GPU us", "share"})
+    columns.push_back({title});
+  columns.push_back({std::string(nounOf(ranking)), Align::Left});
+
+  Selection selection = select(ranking, limits);
+  std::vector<double> cumulative = cumulativeShares(ranking);
+  std::vector<Cells> lines;
+  Cells names;
+  auto addLine = [&](const RankedRow &row, std::string rank, double upTo) {
+    lines.push_back(numbersOf(row, ranking, upTo));
+    lines.back().insert(lines.back().begin(), std::move(rank));
+    names.push_back(printable(row.shortName));
+  };
+  for (size_t i : selection.shown) {
+    bool marked = shareOf(ranking.rows[i], ranking) >= MarkedPercent;
+    addLine(ranking.rows[i],
+            fmt::format("{} {}", i + 1,
+                        marked ? terminal.paint(Style::Red, "*") : " "),
+            cumulative[i]);
+  }
+  if (!selection.rest.shortName.empty())
+    addLine(selection.rest, "", cumulative.back());
+
+  // The names get what the numbers leave of the page.
+  report::TextTable numbers(columns), table(columns);
+  for (const Cells &line : lines)
+    numbers.addRow(line);
+  constexpr size_t LeastNameWidth = 40;
+  size_t used = numbers.width() - nounOf(ranking).size();
+  names = fitNames(names, std::max(terminal.width, used + LeastNameWidth) - used);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    lines[i].push_back(i < selection.shown.size()
+                           ? names[i]
+                           : terminal.paint(Style::Dim, names[i] + ", not shown"));
+    table.addRow(std::move(lines[i]));
+  }
+
+  std::string footnote = fmt::format("* {:g}% or more of {} time.", MarkedPercent,
+                                     ranking.launches > 0 ? "GPU" : "CPU");
+  if (!byKernel)
+    footnote += " An operator's times leave out the operators that it calls.";
+  return renderHeading(ranking, limits, selection.hot, terminal) +
+         table.render(0) + report::paragraph(footnote, 0, terminal.width);
+}
+
+std::string renderJson(const Ranking &ranking, const HotLimits &limits) {
+  std::vector<double> cumulative = cumulativeShares(ranking);
+  report::JsonWriter json(2);
+  json.object([&] {
+    json.member("sources", ranking.sources);
+    json.member("modelled", ranking.modelled);
+    json.member("total_ns", ranking.gpuNs);
+    if (ranking.by == RankBy::Operator)
+      json.member("cpu_ns", ranking.cpuNs);
+    json.member("launches", ranking.launches);
+    json.member("hot", select(ranking, limits).hot);
+    json.member("copy_rows", ranking.copyRows);
+    json.member("other_rows", ranking.otherRows);
+    json.key(fmt::format("{}s", nounOf(ranking))).array([&] {
+      for (size_t i = 0; i < ranking.rows.size(); ++i)
+        json.object([&] {
+          writeRow(json, ranking.rows[i], ranking, cumulative[i]);
+          json.member("hot", isHot(ranking.rows[i], ranking, limits));
+        });
+    });
+  });
+  return json.take() + "\n";
+}
+
+std::string renderCsv(const Ranking &ranking) {
+  size_t rank = 0;
+  if (ranking.by == RankBy::Operator) {
+    report::CsvWriter csv({"rank", "name", "calls", "cpu_us", "cpu_percent",
+                           "gpu_us", "gpu_percent"});
+    for (const RankedRow &row : ranking.rows)
+      csv.addRow(++rank, row.name, row.calls,
+                 static_cast<double>(row.cpuNs) / 1e3,
+                 percentOf(row.cpuNs, ranking.cpuNs),
+                 static_cast<double>(row.gpuNs) / 1e3,
+                 percentOf(row.gpuNs, ranking.gpuNs));
+    return csv.take();
+  }
+  report::CsvWriter csv({"rank", "short_name", "calls", "total_ns", "mean_ns",
+                         "percent", "cumulative_percent", "modelled", "name"});
+  std::vector<double> cumulative = cumulativeShares(ranking);
+  for (const RankedRow &row : ranking.rows) {
+    csv.addRow(rank + 1, row.shortName, row.calls, row.gpuNs, meanOf(row),
+               shareOf(row, ranking), cumulative[rank], ranking.modelled,
+               row.name);
+    ++rank;
+  }
+  return csv.take();
+}
+
+std::string renderHotList(const Ranking &ranking, const HotLimits &limits) {
+  std::string text;
+  for (size_t i : select(ranking, limits).shown)
+    text += fmt::format("{:6.2f}%  {}\n", shareOf(ranking.rows[i], ranking),
+                        printable(ranking.rows[i].name));
+  return ranking.modelled ? "# modelled, not measured\n" + text : text;
+}
+
+std::vector<std::string> reportNames(RankBy by) {
+  if (by == RankBy::Kernel)
+    return {"kernels.csv", "hot_kernels.txt", "pareto.png", "pareto.svg"};
+  return {"operators.csv", "hot_operators.txt", "operators.png",
+          "operators.svg"};
+}
+
+void writeReports(const Ranking &ranking, const HotLimits &limits,
+                  const std::string &folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    fail("cannot make the folder {}: {}", folder, error.message());
+  std::vector<std::string> names = reportNames(ranking.by);
+  rt::writeFile(folder + "/" + names[0], renderCsv(ranking));
+  rt::writeFile(folder + "/" + names[1], renderHotList(ranking, limits));
+  Picture picture = drawChart(ranking, limits);
+  rt::writeFile(folder + "/" + names[2], picture.png);
+  rt::writeFile(folder + "/" + names[3], picture.svg);
+}
+
+} // namespace opclock::trace

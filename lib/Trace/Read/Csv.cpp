@@ -1,0 +1,419 @@
+#include "../Support.h"
+#include "CsvLayout.h"
+#include "Number.h"
+#include "Readers.h"
+
+#include <algorithm>
+
+namespace opclock::trace {
+namespace {
+
+using Kind = Layout::Kind;
+
+/// How many rows are searched for the decimal mark before any is read.
+constexpr size_t RowsAhead = 1000;
+/// How much text may come before the first header.
+constexpr uint64_t MostPreambleBytes = uint64_t{64} << 20;
+/// How `opclock record` tells of trouble from within the traced process.
+constexpr std::string_view NotePrefix = "# opclock: ";
+
+/// Splits "12.5 us" into its number and its unit.
+std::pair<std::string_view, std::string_view> splitUnit(std::string_view cell) {
+  size_t end = cell.find_last_of("0123456789") + 1;
+  return {cell.substr(0, end), trimmed(cell.substr(end))};
+}
+
+bool isNumeric(std::string_view cell) {
+  auto [number, unit] = splitUnit(cell);
+  return !number.empty() && readingsOf(number).isNumber() &&
+         (unit.empty() || scaleOfUnit(simplified(unit)));
+}
+
+size_t countFilled(const Row &row) {
+  return std::count_if(row.cells.begin(), row.cells.end(),
+                       [](const std::string &cell) { return !cell.empty(); });
+}
+
+bool hasNumber(const Row &row) {
+  return std::any_of(row.cells.begin(), row.cells.end(), isNumeric);
+}
+
+/// The mark that the rows' numbers agree on, or 0.
+char findDecimalMark(const std::vector<Row> &rows) {
+  bool point = false, comma = false;
+  for (const Row &row : rows) {
+    for (const std::string &cell : row.cells) {
+      if (cell.size() > 40 || cell.find_first_of(".,") == std::string::npos)
+        continue;
+      Readings readings = readingsOf(cell);
+      point |= readings.isNumber() && readings.withComma.empty();
+      comma |= readings.isNumber() && readings.withPoint.empty();
+    }
+  }
+  return point == comma ? '\0' : point ? '.' : ',';
+}
+
+bool isTotalLabel(std::string_view cell) {
+  return isAnyOf(simplified(cell), {"total", "totals", "grandtotal", "sum"});
+}
+
+/// rocprof's summaries of domains, API calls and copies have the header of its
+/// summary of kernels.
+bool isRocprofCategory(const KernelTotal &row) {
+  std::string_view name = row.name;
+  bool hipCall = name.starts_with("hip") && name.size() > 3 &&
+                 name[3] != toLower(name[3]) && !containsAny(name, {"(", "<"});
+  return hipCall || name.ends_with("_API") ||
+         startsWithAny(name, {"KERNEL_DISPATCH", "MEMORY_COPY", "HIP_", "HSA_",
+                              "MEMORY_ALLOCATION", "SCRATCH_MEMORY", "__hip",
+                              "hsa_", "CopyHostTo", "CopyDeviceTo"});
+}
+
+/// Reads the rows below one header.
+class TableReader {
+public:
+  TableReader(Layout layout, char decimalMark, Builder &builder)
+      : layout(std::move(layout)), decimalMark(decimalMark), builder(builder) {}
+
+  void add(const Row &next) {
+    row = &next;
+    try {
+      addRow();
+    } catch (const rt::Error &error) {
+      fail("line {}: {}", next.line, error.what());
+    }
+  }
+
+  /// Takes the units from a row below the header, if it is one.
+  bool takeUnits(const Row &next) {
+    row = &next;
+    bool found = false;
+    for (Column *column : {&layout.duration, &layout.start, &layout.end}) {
+      std::optional<int> scale = scaleOfUnit(simplified(cell(*column)));
+      found |= scale.has_value();
+      if (!column->scale)
+        column->scale = scale;
+    }
+    return found || (rows == 0 && cell(layout.name).empty());
+  }
+
+  void finish() {
+    // Nsight rounds each share to a tenth of a percent.
+    if (sharesKnown && rows > 0 && shares > 2000 &&
+        shares + 50 * static_cast<int64_t>(rows) < 99'000)
+      builder.note(fmt::format("its shares add up to {:.1f}%, so rows are "
+                               "missing; shares here are of the rest",
+                               static_cast<double>(shares) / 1000));
+    if (rows >= 10 && longTimestamps == 2 * rows)
+      builder.note("every timestamp ends in 0; if a spreadsheet cut them to "
+                   "15 digits, each time is off by up to 10 ns");
+    if (isNsightCompute() && builder.trace.kernels.empty())
+      builder.note("collect gpu__time_duration.sum or the SpeedOfLight "
+                   "section");
+  }
+
+private:
+  enum class Quantity : uint8_t { Count, Duration, Timestamp };
+
+  bool isNsightCompute() const {
+    return layout.kind == Kind::MetricRows ||
+           layout.kind == Kind::MetricColumns;
+  }
+
+  std::string_view cell(const Column &column) const {
+    if (!column || column.position >= std::ssize(row->cells))
+      return {};
+    return row->cells[column.position];
+  }
+
+  /// The one reading of a number such as "1,234" that the file allows.
+  std::string chooseReading(std::string_view text, const Column &column,
+                            bool isWhole) const {
+    auto [withPoint, withComma] = readingsOf(text);
+    if (withPoint.empty() || withComma.empty() || withPoint == withComma)
+      return withPoint.empty() ? withComma : withPoint;
+    if (decimalMark)
+      return decimalMark == '.' ? withPoint : withComma;
+    bool hasComma = containsAny(text, {","});
+    if (isWhole && !text.ends_with("000"))
+      return hasComma ? withPoint : withComma;
+    // That is how the profilers themselves write.
+    if (layout.separator == ',' && (!hasComma || isWhole || isNsightCompute()))
+      return withPoint;
+    fail("{} under {} may be {} or {}; say which with --decimal=point or "
+         "--decimal=comma",
+         excerpt(text), excerpt(column.title), withPoint, withComma);
+  }
+
+  int64_t number(const Column &column, Quantity quantity) {
+    auto [text, unit] = splitUnit(cell(column));
+    std::optional<int> scale = quantity == Quantity::Count ? 0 : column.scale;
+    if (layout.unit)
+      scale = scaleOfUnit(simplified(cell(layout.unit)));
+    if (!unit.empty() && quantity != Quantity::Count)
+      scale = scaleOfUnit(simplified(unit));
+    bool isPlain = unit.empty() || (scale && quantity != Quantity::Count);
+    if (!text.empty() && isPlain && !scale)
+      fail("{} has no known unit of time (ns, us, ms or s)",
+           excerpt(column.title));
+    std::optional<Decimal> value;
+    if (isPlain && std::all_of(text.begin(), text.end(), isDigit))
+      value = parseDecimal(text, scale.value_or(0));
+    else if (isPlain)
+      value = parseDecimal(chooseReading(text, column, scale == 0), *scale);
+    if (!value || (quantity != Quantity::Timestamp && value->value < 0) ||
+        (quantity == Quantity::Count && value->rounded))
+      fail("{} under {} is not a {}", excerpt(cell(column)),
+           excerpt(column.title), quantity == Quantity::Count ? "count" : "time");
+    if (containsAny(text, {"e", "E"}) && value->lastPlace > 0)
+      noteRounding(column, quantity, value->digits);
+    longTimestamps += quantity == Quantity::Timestamp && value->digits > 15 &&
+                      value->value % 10 == 0;
+    return value->value;
+  }
+
+  void noteRounding(const Column &column, Quantity quantity, int digits) {
+    // A spreadsheet's default format keeps six digits of a long number.
+    if (quantity == Quantity::Timestamp && digits <= 6)
+      fail("the timestamp {} was rounded by a spreadsheet, which loses the "
+           "kernel's time; use the profiler's own file",
+           excerpt(cell(column)));
+    if (!notedRounding)
+      builder.note(fmt::format("line {}: {} may have been rounded, which "
+                               "would make the totals approximate",
+                               row->line, excerpt(cell(column))));
+    notedRounding = true;
+  }
+
+  void checkWidth() const {
+    size_t used = row->cells.size();
+    while (used > layout.width && row->cells[used - 1].empty())
+      --used;
+    // Nsight Compute leaves out the cells after a metric's value.
+    size_t least = layout.width;
+    if (layout.kind == Kind::MetricRows)
+      least = layout.duration.position + 1;
+    if (used < least || used > layout.width)
+      fail("it has {} cells but the header has {}, so the file is {}", used,
+           layout.width,
+           used < least ? "cut short or corrupt" : "corrupt or lacks quotes");
+  }
+
+  /// A row that someone added to sum up the others.
+  bool isTotalRow() {
+    std::string_view name = cell(layout.name);
+    if (name.empty())
+      return std::any_of(row->cells.begin(), row->cells.end(), isTotalLabel);
+    if (layout.kind != Kind::Summary || rows == 0 || !isTotalLabel(name))
+      return false;
+    // A kernel may be called "sum" too, but doesn't add up to the rest.
+    auto total = static_cast<double>(
+        number(layout.duration, Quantity::Duration));
+    return std::abs(total - static_cast<double>(totalNs)) <= total / 1000;
+  }
+
+  void addRow() {
+    if (isTotalRow()) {
+      ++builder.trace.otherRows;
+      return;
+    }
+    checkWidth();
+    ++rows;
+    std::string category = lowered(cell(layout.category));
+    std::string_view name = cell(layout.name);
+    bool isCopy = startsWithAny(category, {"memory_", "copy"}) ||
+                  (name.starts_with("[CUDA ") && !isNumeric(cell(layout.grid)));
+    bool isKernel =
+        !isCopy && (category.empty() || containsAny(category, {"kernel"}));
+    if (layout.kind == Kind::Summary)
+      addShare();
+    if (layout.kind == Kind::Timeline && isCopy)
+      builder.addCopy(placement(/*ofCopy=*/true), namesCopyToHost(name));
+    else if (isCopy)
+      ++builder.trace.copyRows;
+    else if (!isKernel || !timesNewLaunch())
+      ++builder.trace.otherRows;
+    else if (layout.kind == Kind::Timeline)
+      builder.addLaunch(name, placement(/*ofCopy=*/false));
+    else
+      addTotal(name);
+  }
+
+  bool timesNewLaunch() {
+    if (layout.metric ? !isDurationMetric(cell(layout.metric))
+                      : isNsightCompute() && !layout.duration)
+      return false;
+    return !layout.launch ||
+           launches.insert(cell(layout.process), cell(layout.launch)).second;
+  }
+
+  void addTotal(std::string_view name) {
+    int64_t calls = layout.calls ? number(layout.calls, Quantity::Count) : 1;
+    int64_t ns = number(layout.duration, Quantity::Duration);
+    if (calls == 0 && ns > 0)
+      fail("{} has a time but no calls", excerpt(name));
+    if (calls > 0)
+      builder.addTotal(name, calls, ns);
+    addChecked(totalNs, ns);
+    builder.trace.modelled |= cell(layout.modelled) == "1";
+  }
+
+  void addShare() {
+    auto [withPoint, withComma] = readingsOf(splitUnit(cell(layout.share)).first);
+    bool comma = withPoint.empty() || (decimalMark == ',' && !withComma.empty());
+    std::optional<Decimal> share = parseDecimal(comma ? withComma : withPoint, 3);
+    sharesKnown &= share && share->value >= 0 && share->value <= 100'000;
+    if (sharesKnown)
+      shares += share->value;
+  }
+
+  Placement placement(bool ofCopy) {
+    Placement place;
+    if (builder.wantsTimeline() || !layout.duration)
+      place.startNs = number(layout.start, Quantity::Timestamp);
+    place.durationNs =
+        layout.duration ? number(layout.duration, Quantity::Duration)
+                        : number(layout.end, Quantity::Timestamp) - place.startNs;
+    // rocprofv3 lists copies in a file of their own, with no queue.
+    if (!builder.wantsTimeline() || (ofCopy && !layout.device))
+      return place;
+    place.device = device.assign(cell(layout.process))
+                       .append("/")
+                       .append(cell(layout.device));
+    place.stream = stream.assign(cell(layout.queue))
+                       .append("/")
+                       .append(cell(layout.stream));
+    return place;
+  }
+
+  Layout layout;
+  char decimalMark;
+  Builder &builder;
+  const Row *row = nullptr;
+  StringTable launches;
+  std::string device, stream;
+  uint64_t rows = 0;
+  uint64_t totalNs = 0;
+  uint64_t longTimestamps = 0;
+  /// In thousandths of a percent.
+  int64_t shares = 0;
+  bool sharesKnown = true;
+  bool notedRounding = false;
+};
+
+/// Finds the tables of kernels among whatever else a profiler printed.
+class CsvReader {
+public:
+  CsvReader(Input &input, Builder &builder)
+      : input(input), rows(input), builder(builder) {}
+
+  void read() {
+    std::optional<Layout> first = findHeader();
+    if (!first)
+      fail("no kernel timings: it is no trace of a known format. A CSV file "
+           "needs a header with a kernel's name and either calls and total "
+           "time, or start, duration and stream");
+    builder.trace.format = first->format;
+    for (auto layout = first; layout; layout = findHeader()) {
+      // A summary and a trace of one run would count each launch twice.
+      if (layout->kind == first->kind && layout->name == first->name)
+        readTable(*layout);
+      else
+        builder.note(fmt::format("only its {} is read, not its {}",
+                                 first->format, layout->format));
+    }
+    std::vector<KernelTotal> &kernels = builder.trace.kernels;
+    if (first->format == "rocprof summary" && !kernels.empty() &&
+        std::all_of(kernels.begin(), kernels.end(), isRocprofCategory)) {
+      builder.trace.otherRows += kernels.size();
+      kernels.clear();
+      builder.note("it sums up domains, API calls or copies, so use the "
+                   "kernel_stats or kernel_trace file");
+    }
+  }
+
+private:
+  std::optional<Layout> findHeader() {
+    for (; std::optional<std::string_view> line = rows.peekLine();
+         rows.skipLine()) {
+      if (std::optional<Layout> layout = matchHeader(*line)) {
+        rows.skipLine();
+        return layout;
+      }
+      if (builder.trace.format.empty() && input.offset() > MostPreambleBytes)
+        break;
+    }
+    return std::nullopt;
+  }
+
+  /// The table's next row. False at a header, known or not, and at the end.
+  bool nextRow(const Layout &layout, Row &row) {
+    for (bool afterText = false;;) {
+      std::optional<std::string_view> line = rows.peekLine();
+      if (!line)
+        return false;
+      if (line->starts_with(NotePrefix))
+        builder.note(std::string(line->substr(NotePrefix.size())));
+      if (startsWithAny(*line, {NotePrefix, "==", "```", "Processing [",
+                                "SKIPPED", "\"Processing ["})) {
+        rows.skipLine();
+        afterText = true;
+        continue;
+      }
+      if (mayBeHeader(*line) && matchHeader(*line))
+        return false;
+      rows.next(layout.separator, row);
+      size_t filled = countFilled(row);
+      if (filled > 0)
+        return !afterText || filled < 3 || hasNumber(row);
+    }
+  }
+
+  /// A quick test that nearly all rows of numbers fail.
+  static bool mayBeHeader(std::string_view line) {
+    std::string_view start = line.substr(0, 24);
+    return std::none_of(start.begin(), start.end(), isDigit) &&
+           containsAny(line, {"Name", "name", "NAME", "Operation"});
+  }
+
+  void readTable(const Layout &layout) {
+    std::vector<Row> ahead;
+    Row row;
+    bool more = true;
+    uint64_t start = input.offset();
+    while (ahead.size() < RowsAhead &&
+           input.offset() - start < Input::MostItemBytes / 8 &&
+           (more = nextRow(layout, row)))
+      ahead.push_back(row);
+    char mark = builder.options.decimalMark;
+    TableReader table(layout, mark ? mark : findDecimalMark(ahead), builder);
+    for (const Row &early : ahead)
+      addRow(table, layout, early);
+    while (more && nextRow(layout, row))
+      addRow(table, layout, row);
+    table.finish();
+  }
+
+  void addRow(TableReader &table, const Layout &layout, const Row &row) {
+    // The last row is taken for data even if it was cut before its numbers.
+    if (hasNumber(row) || (row.unterminated && row.cells.size() < layout.width))
+      return table.add(row);
+    if (table.takeUnits(row))
+      return;
+    ++builder.trace.otherRows;
+    builder.note(fmt::format("line {} holds no number and is left out: {}",
+                             row.line, excerpt(row.cells[0])));
+  }
+
+  Input &input;
+  RowReader rows;
+  Builder &builder;
+};
+
+} // namespace
+
+void readCsv(Input &input, Builder &builder) {
+  CsvReader(input, builder).read();
+}
+
+} // namespace opclock::trace

@@ -1,0 +1,54 @@
+#ifndef OPCLOCK_LIB_TRACE_READ_INPUT_H
+#define OPCLOCK_LIB_TRACE_READ_INPUT_H
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace opclock::trace {
+
+/// Fills `to` with up to `count` bytes and returns how many; 0 at the end.
+using ByteSource = std::function<size_t(char *to, size_t count)>;
+
+/// A window that slides over a stream of bytes.
+class Input {
+public:
+  /// The longest row or JSON event that the window grows to hold.
+  static constexpr size_t MostItemBytes = size_t{32} << 20;
+  /// This many NULs follow `rest()`, so a scanner needs no bounds check.
+  static constexpr size_t Padding = 16;
+
+  explicit Input(ByteSource source);
+
+  std::string_view rest() const { return {buffer.data() + from, to - from}; }
+  void consume(size_t count) { from += count; }
+  /// Where `rest()` starts in the stream.
+  uint64_t offset() const { return dropped + from; }
+
+  /// Lengthens `rest()`, which moves. False at the end of the stream.
+  bool extend();
+
+private:
+  size_t read(char *into, size_t count);
+
+  ByteSource source;
+  std::string buffer;
+  size_t from = 0;
+  size_t to = 0;
+  uint64_t dropped = 0;
+  bool ended = false;
+};
+
+/// Undoes gzip, UTF-16 and byte-order marks, whichever the stream has.
+Input decode(ByteSource source);
+
+void appendUtf8(std::string &text, char32_t code);
+inline bool isHighSurrogate(char32_t unit) { return unit >> 10 == 0x36; }
+inline bool isLowSurrogate(char32_t unit) { return unit >> 10 == 0x37; }
+inline char32_t joinSurrogates(char32_t high, char32_t low) {
+  return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
+}
+
+} // namespace opclock::trace
+
+#endif

@@ -1,0 +1,95 @@
+#include "JsonCursor.h"
+
+#include "Input.h"
+
+#include <charconv>
+
+namespace opclock::trace {
+namespace {
+
+/// Whether `next`, the text after a quote, is what follows a value.
+bool followsValue(std::string_view next, bool ofEvent) {
+  std::string dense;
+  for (char c : next.substr(0, 64))
+    if (static_cast<uint8_t>(c) > ' ')
+      dense += c;
+  if (ofEvent)
+    return startsWithAny(dense, {R"(,"pid":)", R"(,"tid":)", R"(,"name":)",
+                                 R"(,"cat":)", R"(,"ts":)", R"(,"dur":)",
+                                 R"(,"args":)", R"(,"id":)", R"(,"ph":)"});
+  return startsWithAny(dense, {",\"", ",[", "],", "]]", "]}", "}}", "},"});
+}
+
+bool takeHex(std::string_view &text, char32_t &unit) {
+  unsigned value = 0;
+  if (text.size() < 6 || !text.starts_with("\\u") ||
+      std::from_chars(&text[2], text.data() + 6, value, 16).ptr !=
+          text.data() + 6)
+    return false;
+  unit = value;
+  text.remove_prefix(6);
+  return true;
+}
+
+} // namespace
+
+void JsonCursor::reject(const char *expected) const {
+  if (at >= end)
+    throw OutOfText();
+  throw Malformed(expected, at);
+}
+
+void JsonCursor::skipRestOfWord(const char *start) {
+  while (isDigit(*at) || isLetter(*at) || *at == '.' || *at == '-' ||
+         *at == '+')
+    ++at;
+  if (at >= end)
+    throw OutOfText();
+  std::string_view word(start, at);
+  word.remove_prefix(word.starts_with('-'));
+  if ((!word.empty() && isDigit(word[0])) ||
+      isAnyOf(word, {"true", "false", "null", "inf", "Infinity", "nan", "NaN"}))
+    return;
+  at = start;
+  reject("a value");
+}
+
+std::string_view JsonCursor::restOfStrayString(bool ofEvent) {
+  const char *start = at;
+  for (;;) {
+    restOfString();
+    std::string_view text(start, at - 1);
+    // A lost quote must not swallow the rest of the event.
+    if (text.ends_with("\"ts") || text.ends_with("\"ph"))
+      reject("the end of a string");
+    if (followsValue({at, end}, ofEvent))
+      return text;
+  }
+}
+
+std::string_view unescape(std::string_view raw, std::string &scratch) {
+  if (raw.find('\\') == std::string_view::npos)
+    return raw;
+  constexpr std::string_view Letters = "\"\\/bfnrt";
+  constexpr std::string_view Meanings = "\"\\/\b\f\n\r\t";
+  scratch.clear();
+  while (!raw.empty()) {
+    char32_t code = 0, low = 0;
+    size_t letter = raw.size() > 1 && raw[0] == '\\' ? Letters.find(raw[1])
+                                                     : std::string_view::npos;
+    if (takeHex(raw, code)) {
+      if (isHighSurrogate(code) && takeHex(raw, low))
+        code = isLowSurrogate(low) ? joinSurrogates(code, low) : low;
+      appendUtf8(scratch, code);
+    } else if (letter != std::string_view::npos) {
+      scratch += Meanings[letter];
+      raw.remove_prefix(2);
+    } else {
+      scratch += raw[0];
+      raw.remove_prefix(1);
+    }
+  }
+  return scratch;
+}
+
+} // namespace opclock::trace

@@ -1,0 +1,159 @@
+#ifndef OPCLOCK_LIB_TRACE_READ_JSONCURSOR_H
+#define OPCLOCK_LIB_TRACE_READ_JSONCURSOR_H
+
+#include "../Support.h"
+
+#include <bit>
+#include <cstring>
+
+namespace opclock::trace {
+
+/// Walks JSON text in place. The JSON libraries don't serve here: they hold a
+/// whole document in memory or are slow, and none reads what PyTorch writes,
+/// which has bare `inf`, stray backslashes and unescaped quotes.
+///
+/// The text must lie within an `Input`'s window, as the cursor reads on into
+/// the padding.
+class JsonCursor {
+public:
+  static constexpr int MostDepth = 64;
+
+  /// Thrown where the text ends too soon.
+  struct OutOfText {};
+  struct Malformed : rt::Error {
+    Malformed(const char *expected, const char *where)
+        : rt::Error(expected), where(where) {}
+    const char *where;
+  };
+
+  /// With `strayQuotes`, a quote ends a value only if what follows fits.
+  explicit JsonCursor(std::string_view text, bool strayQuotes = false)
+      : at(text.data()), end(at + text.size()), strayQuotes(strayQuotes) {}
+
+  const char *position() const { return at; }
+
+  char peek() {
+    while (isSpace(*at))
+      ++at;
+    return *at;
+  }
+  bool take(char c) {
+    if (peek() != c)
+      return false;
+    ++at;
+    return true;
+  }
+  void expect(char c, const char *expected) {
+    if (!take(c))
+      reject(expected);
+  }
+
+  /// The next member's name, after which its value follows.
+  std::string_view key() {
+    expect('"', "a member's name");
+    std::string_view name = restOfString();
+    expect(':', "':'");
+    return name;
+  }
+  /// After an item: whether another follows, or else `closer` came.
+  bool another(char closer) {
+    if (take(','))
+      return !take(closer);
+    expect(closer, closer == '}' ? "',' or '}'" : "',' or ']'");
+    return false;
+  }
+
+  /// A string without its quotes, escapes as written; any other value whole.
+  std::string_view value(int depth = 0) {
+    char first = peek();
+    const char *start = at;
+    if (first == '"') {
+      ++at;
+      return strayQuotes ? restOfStrayString(depth == 0) : restOfString();
+    }
+    if (first == '{' || first == '[')
+      skipContainer(first == '{', depth + 1);
+    else
+      skipWord();
+    return {start, at};
+  }
+
+  /// Calls `read(name)` for each member; it must take the value.
+  void members(auto &&read) {
+    expect('{', "'{'");
+    for (bool more = !take('}'); more; more = another('}'))
+      read(key());
+  }
+  /// Calls `read()` for each element; it must take the value.
+  void elements(auto &&read) {
+    expect('[', "'['");
+    for (bool more = !take(']'); more; more = another(']'))
+      read();
+  }
+
+  [[noreturn]] void reject(const char *expected) const;
+
+private:
+  static bool isSpace(char c) {
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+  }
+
+  /// Moves to the next quote, backslash or NUL, eight bytes at a time.
+  void skipPlainText() {
+    static_assert(std::endian::native == std::endian::little);
+    constexpr uint64_t Ones = 0x0101010101010101;
+    auto zeros = [](uint64_t word) { return (word - Ones) & ~word; };
+    for (;; at += 8) {
+      uint64_t word = 0;
+      std::memcpy(&word, at, 8);
+      uint64_t stops = (zeros(word ^ Ones * '"') | zeros(word ^ Ones * '\\') |
+                        zeros(word)) &
+                       Ones << 7;
+      if (stops) {
+        at += std::countr_zero(stops) / 8;
+        return;
+      }
+    }
+  }
+
+  std::string_view restOfString() {
+    const char *start = at;
+    for (skipPlainText(); *at != '"'; skipPlainText()) {
+      if (*at == '\0')
+        reject("the end of a string");
+      at += 2;
+    }
+    return {start, at++};
+  }
+
+  void skipWord() {
+    const char *start = at;
+    while (isDigit(*at) || *at == '.')
+      ++at;
+    if (at == start || (*at != ',' && *at != '\n'))
+      skipRestOfWord(start);
+  }
+
+  void skipContainer(bool isObject, int depth) {
+    if (depth > MostDepth)
+      reject("values nested no more than 64 deep");
+    if (isObject)
+      members([&](std::string_view) { value(depth); });
+    else
+      elements([&] { value(depth); });
+  }
+
+  void skipRestOfWord(const char *start);
+  std::string_view restOfStrayString(bool ofEvent);
+
+  const char *at;
+  const char *end;
+  bool strayQuotes;
+};
+
+/// The text that a string's escapes stand for, in `scratch` if it has any.
+std::string_view unescape(std::string_view raw, std::string &scratch);
+
+} // namespace opclock::trace
+
+#endif

@@ -1,0 +1,195 @@
+#include "JsonCursor.h"
+#include "Readers.h"
+#include "opclock/Report/Text.h"
+#include "opclock/Runtime/Profile.h"
+
+#include <cerrno>
+#include <cmath>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace opclock::trace {
+namespace {
+
+constexpr std::string_view SqliteMagic("SQLite format 3\0", 16);
+/// For what has to be in memory as a whole.
+constexpr size_t MostWholeBytes = size_t{1} << 30;
+
+std::string readRest(Input &input) {
+  std::string bytes;
+  do {
+    if (bytes.size() + input.rest().size() > MostWholeBytes)
+      fail("it is larger than the limit of {} GiB for a profile, or for a "
+           "database that is packed or piped",
+           MostWholeBytes >> 30);
+    bytes += input.rest();
+    input.consume(input.rest().size());
+  } while (input.extend());
+  return bytes;
+}
+
+void addProfile(std::string_view json, Builder &builder) {
+  rt::Profile profile = rt::parseProfile(json, "the profile");
+  builder.trace.device = profile.device.name;
+  builder.trace.modelled |= profile.device.simulated;
+  for (const rt::KernelProfile &kernel : profile.kernels) {
+    if (!kernel.timeUs()) {
+      ++builder.trace.otherRows;
+      builder.note(fmt::format("{} was not timed", excerpt(kernel.name)));
+      continue;
+    }
+    uint64_t calls = std::max<uint64_t>(kernel.launches, 1);
+    double ns = *kernel.timeUs() * 1e3 * static_cast<double>(calls);
+    if (!(ns >= 0 && ns < 1e18))
+      fail("the time of {} is out of range", excerpt(kernel.name));
+    builder.addTotal(kernel.name, calls, std::llround(ns));
+  }
+}
+
+/// One profile, or the array of them that `opclock report` writes.
+void readProfiles(Input &input, Builder &builder) {
+  builder.trace.format = "opclock profile";
+  std::string text = readRest(input);
+  if (!trimmed(text).starts_with('['))
+    return addProfile(text, builder);
+  size_t size = text.size();
+  text.append(Input::Padding, '\0');
+  JsonCursor cursor({text.data(), size});
+  try {
+    cursor.elements([&] { addProfile(cursor.value(), builder); });
+  } catch (const JsonCursor::OutOfText &) {
+    fail("the JSON is cut short: it ends after {} bytes", size);
+  } catch (const JsonCursor::Malformed &error) {
+    fail("the JSON is corrupt at byte {}: expected {}",
+         error.where - text.data(), error.what());
+  }
+}
+
+bool looksLikeJson(std::string_view start) {
+  // Text before a CSV header may start with a bracket too, as in "[1/8]".
+  bool isArray = start.starts_with('[');
+  if (isArray)
+    start = trimmed(start.substr(1));
+  if (isArray && (start.empty() || start.starts_with(']')))
+    return true;
+  if (!start.starts_with('{'))
+    return false;
+  start = trimmed(start.substr(1));
+  return start.empty() || startsWithAny(start, {"\"", "}"});
+}
+
+void refuseBinary(std::string_view start) {
+  if (start.starts_with("NVIDIA Tegra Profiler"))
+    fail("it is an Nsight Systems report; convert it with 'nsys export "
+         "--type=sqlite FILE'");
+  if (start.starts_with("NVR"))
+    fail("it is an Nsight Compute report; convert it with 'ncu --import FILE "
+         "--csv'");
+  if (start.starts_with("PK\x03\x04"))
+    fail("it is a ZIP archive or a workbook; unpack it, or save it as CSV");
+  if (startsWithAny(start, {"\x28\xb5\x2f\xfd", "\xfd\x37zXZ", "BZh"}))
+    fail("only gzip is unpacked; unpack it into a pipe, and name '-' as the "
+         "file");
+}
+
+/// `path` is empty unless the bytes are those of a regular file.
+void readAnyFormat(ByteSource source, const std::string &path,
+                   Builder &builder) {
+  Input input = decode(std::move(source));
+  std::string_view start = trimmed(input.rest());
+  if (input.rest().starts_with(SqliteMagic))
+    return path.empty() ? readSqliteImage(readRest(input), builder)
+                        : readSqliteFile(path, builder);
+  if (start.empty() && !input.extend())
+    fail("it is empty, so it has no kernel timings");
+  start = trimmed(input.rest());
+  if (!looksLikeJson(start)) {
+    if (start.substr(0, 256).find('\0') != std::string_view::npos)
+      refuseBinary(start);
+    readCsv(input, builder);
+  } else if (containsAny(start, {"\"opclock-profile\""}) &&
+             !containsAny(start, {"\"traceEvents\"", "\"ph\""})) {
+    readProfiles(input, builder);
+  } else {
+    readKineto(input, builder);
+  }
+}
+
+Trace readNamed(ByteSource source, const std::string &path,
+                const std::string &origin, const ReadOptions &options) {
+  Builder builder(origin, options);
+  try {
+    readAnyFormat(std::move(source), path, builder);
+  } catch (const rt::Error &error) {
+    fail("{}: {}", origin, error.what());
+  }
+  return std::move(builder.trace);
+}
+
+struct File {
+  explicit File(const std::string &path)
+      : descriptor(path == "-" ? ::dup(STDIN_FILENO)
+                               : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (descriptor < 0)
+      fail("cannot read {}: {}", path, std::strerror(errno));
+    ::fstat(descriptor, &status);
+  }
+  ~File() { ::close(descriptor); }
+  File(const File &) = delete;
+  File &operator=(const File &) = delete;
+
+  /// Whether SQLite can open it by name.
+  bool isPlainDatabase() const {
+    std::string start(SqliteMagic.size(), ' ');
+    return ::pread(descriptor, start.data(), start.size(), 0) > 0 &&
+           start == SqliteMagic;
+  }
+
+  int descriptor;
+  struct stat status = {};
+};
+
+} // namespace
+
+Trace readTrace(const std::string &path, const ReadOptions &options) {
+  File file(path);
+  if (S_ISDIR(file.status.st_mode))
+    fail("{} is a folder; name the trace files in it", path);
+  uint64_t done = 0;
+  auto source = [&](char *to, size_t count) -> size_t {
+    ssize_t got = 0;
+    while ((got = ::read(file.descriptor, to, count)) < 0)
+      if (errno != EINTR)
+        fail("cannot read it: {}", std::strerror(errno));
+    done += got;
+    if (options.progress)
+      options.progress(done, file.status.st_size);
+    return got;
+  };
+  bool named = path != "-";
+  return readNamed(source, named && file.isPlainDatabase() ? path : "",
+                   named ? path : "standard input", options);
+}
+
+Trace parseTrace(std::string_view bytes, const std::string &origin,
+                 const ReadOptions &options) {
+  auto source = [&](char *to, size_t count) {
+    count = bytes.copy(to, count);
+    bytes.remove_prefix(count);
+    return count;
+  };
+  return readNamed(source, "", origin, options);
+}
+
+std::string explainNoKernels(const Trace &trace) {
+  std::string text = fmt::format("{}: no kernel timings in this {}",
+                                 trace.origin, trace.format);
+  if (uint64_t rows = trace.copyRows + trace.otherRows)
+    text += fmt::format(", only {} of other kinds", report::counted(rows, "row"));
+  for (const std::string &note : trace.notes)
+    text += "; " + note;
+  return text;
+}
+
+} // namespace opclock::trace

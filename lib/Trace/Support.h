@@ -1,0 +1,41 @@
+#ifndef OPCLOCK_LIB_TRACE_SUPPORT_H
+#define OPCLOCK_LIB_TRACE_SUPPORT_H
+
+#include "opclock/Runtime/Error.h"
+
+#include <cstdint>
+#include <fmt/core.h>
+#include <initializer_list>
+#include <string>
+
+namespace opclock::trace {
+
+template <typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args &&...args) {
+  throw rt::Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
+inline char toLower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 'a' - 'A') : c;
+}
+inline bool isLetter(char c) { return toLower(c) >= 'a' && toLower(c) <= 'z'; }
+
+using Words = std::initializer_list<std::string_view>;
+bool isAnyOf(std::string_view text, Words words);
+bool containsAny(std::string_view text, Words words);
+bool startsWithAny(std::string_view text, Words words);
+
+std::string lowered(std::string_view text);
+/// Without white space and NULs at its ends.
+std::string_view trimmed(std::string_view text);
+/// Text from a file, made short and safe for a message.
+std::string excerpt(std::string_view text);
+/// Such as "850 ns" or "12.35 ms".
+std::string formatTime(double ns);
+/// Adds to a total of time or calls. Throws if no real trace could hold that.
+void addChecked(uint64_t &total, uint64_t amount);
+
+} // namespace opclock::trace
+
+#endif
