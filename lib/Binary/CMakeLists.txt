@@ -1,8 +1,10 @@
 add_library(OpclockBinary STATIC
   Audit.cpp
+  CodeObject.cpp
   Cubin.cpp
   Demangle.cpp
   Disassembler.cpp
+  Elf.cpp
   FlowGraph.cpp
   Json.cpp
   Measure.cpp

@@ -6,6 +6,7 @@
 #include "opclock/Binary/Demangle.h"
 
 #include <algorithm>
+#include <charconv>
 #include <csetjmp>
 #include <cstring>
 #include <ctime>
@@ -109,10 +110,25 @@ void runWatched(Job &job, size_t stackBytes) {
   }
 }
 
+/// With -rdc, nvcc writes a static kernel as __nv_static_N_ID_NAME, where ID
+/// has N characters and stands for the source file.
+std::string_view withoutStaticPrefix(std::string_view name) {
+  constexpr std::string_view prefix = "__nv_static_";
+  if (!name.starts_with(prefix))
+    return name;
+  uint16_t idLength = 0;
+  const char *end = std::from_chars(name.data() + prefix.size(),
+                                    name.data() + name.size(), idLength)
+                        .ptr;
+  return name.substr(
+      std::min<size_t>(end - name.data() + idLength + 2, name.size()));
+}
+
 } // namespace
 
-std::string demangle(std::string_view name) {
-  std::string mangled(name);
+std::string demangle(std::string_view symbol) {
+  std::string mangled(symbol);
+  std::string_view name = withoutStaticPrefix(mangled);
   if (!name.starts_with("_Z") || name.size() > MaxDemangledBytes ||
       name.find('\0') != name.npos)
     return mangled;
@@ -121,7 +137,7 @@ std::string demangle(std::string_view name) {
     return mangled;
 
   auto text = std::make_unique_for_overwrite<char[]>(MaxDemangledBytes);
-  Job job{.name = mangled.c_str(), .text = text.get()};
+  Job job{.name = name.data(), .text = text.get()};
   constexpr size_t callersStackBytes = size_t(1) << 20;
   if (stackBytes > callersStackBytes || mayStall(name))
     runWatched(job, std::max(usualStackBytes, callersStackBytes + stackBytes));

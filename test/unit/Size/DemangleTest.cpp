@@ -32,6 +32,8 @@ std::string doubling(int levels, int first) {
 TEST(Demangle, SpellsNames) {
   EXPECT_EQ(demangle("_ZN2ns5scaleIfLi4EEEvPT_"),
             "void ns::scale<float, 4>(float*)");
+  EXPECT_EQ(demangle("__nv_static_25__f4510a67_4_a_cu_3ecce0c0__Z1kPf"),
+            "k(float*)");
   EXPECT_EQ(demangle("_Z1f" + doubling(1, 0)),
             "f(A<A<int, int>, A<int, int> >)");
 }

@@ -19,12 +19,18 @@ struct CubinKernel {
   int64_t sharedBytes = 0;
   /// The block size that the kernel requires or is bounded by.
   std::optional<int> blockThreads;
+  /// Its code section, with the helpers that were compiled into it.
+  uint64_t codeBytes = 0;
 };
 
 struct Cubin {
   /// Such as 90 for sm_90.
   int sm = 0;
   std::vector<CubinKernel> kernels;
+  /// Whether the target is one such as sm_90a.
+  bool archSpecific = false;
+  /// The size of all functions, kernels included.
+  uint64_t codeBytes = 0;
 };
 
 /// Whether `bytes` start as an ELF file does.

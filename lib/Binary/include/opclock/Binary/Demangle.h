@@ -13,7 +13,7 @@ inline constexpr size_t MaxDemangledBytes = size_t(1) << 20;
 /// The C++ spelling of a mangled name, as c++filt gives it. A name comes back
 /// as it is if it isn't mangled, is malformed, or would take too much memory,
 /// text or time. Safe to call from several threads.
-std::string demangle(std::string_view name);
+std::string demangle(std::string_view symbol);
 
 /// The parts of `void ns::kernel<int, 4>(float*)`, as views of it.
 struct NameParts {

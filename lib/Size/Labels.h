@@ -1,0 +1,27 @@
+#ifndef OPCLOCK_LIB_SIZE_LABELS_H
+#define OPCLOCK_LIB_SIZE_LABELS_H
+
+#include "opclock/Size/Summary.h"
+
+// The words that the table and the page share. None is printable yet.
+
+namespace opclock::size {
+
+/// Such as "512 B" or "1.5 MiB".
+std::string sizeText(double bytes);
+
+/// The folder or archive that holds all the files, with its last slash.
+std::string_view commonFolder(const Summary &summary);
+
+/// A kernel's name without its return type and parameters.
+std::string_view shortName(const KernelName &name);
+
+/// The totals, in a sentence.
+std::string headline(const Summary &summary);
+
+/// What was selected, skipped and left out, a sentence each.
+std::vector<std::string> remarks(const Summary &summary);
+
+} // namespace opclock::size
+
+#endif
