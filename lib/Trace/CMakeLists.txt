@@ -22,7 +22,13 @@ set(other_sources
   Hot/ShortNames.cpp
   Hot/Views.cpp
   Read/Read.cpp
-  Read/Sqlite.cpp)
+  Read/Sqlite.cpp
+  Suggest/Chains.cpp
+  Suggest/Describe.cpp
+  Suggest/Roles.cpp
+  Suggest/Sequence.cpp
+  Suggest/Suggest.cpp
+  Suggest/Views.cpp)
 set_source_files_properties(${other_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(OpclockTrace STATIC ${per_event_sources} ${other_sources})

@@ -7,6 +7,9 @@
 // What hot, suggest and record share. Hot.cpp defines it.
 namespace opclock::tool {
 
+/// How many chains the advice shows by default.
+inline constexpr size_t SuggestedChains = 10;
+
 struct TraceFlags {
   std::vector<std::string> paths;
   /// "point", "comma" or empty.

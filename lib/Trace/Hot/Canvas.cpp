@@ -2,6 +2,7 @@
 
 #include "../Support.h"
 #include "opclock/Report/Html.h"
+#include "opclock/Runtime/Utf8.h"
 
 #include <cairo-svg.h>
 #include <cairo.h>
@@ -56,16 +57,14 @@ cairo_status_t append(void *text, const unsigned char *bytes, unsigned size) {
 }
 
 /// cairo refuses Unicode's non-characters, and the whole picture with them.
-std::string withoutNonCharacters(std::string text) {
-  for (size_t i = 2; i < text.size(); ++i) {
-    auto byte = [&](size_t back) { return static_cast<uint8_t>(text[i - back]); };
-    bool inPlane = byte(2) == 0xef || (byte(2) & 0xcf) == 0x8f;
-    if ((inPlane && byte(1) == 0xbf && (byte(0) & 0xfe) == 0xbe) ||
-        (byte(2) == 0xef && byte(1) == 0xb7 && byte(0) >= 0x90 &&
-         byte(0) <= 0xaf))
-      text.replace(i - 1, 2, "\xbf\xbd");
+std::string withoutNonCharacters(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    auto [bytes, code, valid] = rt::takeCharacter(text);
+    bool refused = (code & 0xfffe) == 0xfffe || (code >= 0xfdd0 && code <= 0xfdef);
+    result += refused ? "\ufffd" : bytes;
   }
-  return text;
+  return result;
 }
 
 } // namespace

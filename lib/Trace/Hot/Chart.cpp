@@ -12,7 +12,7 @@ constexpr Colour Strong = 0x1f6fb2, Pale = 0x9cc3e4, Grey = 0xb8c0c8;
 constexpr Colour Accent = 0xd9661f, Grid = 0xe3e7eb, Muted = 0x5f6b76;
 
 constexpr double Width = 1200, Margin = 24, RowHeight = 26;
-constexpr double PlotTop = 122, PlotLeft = 500, PlotRight = 1000;
+constexpr double PlotTop = 104, PlotLeft = 500, PlotRight = 1000;
 constexpr double BelowPlot = 62;
 constexpr size_t MostRows = 100;
 
@@ -98,31 +98,26 @@ private:
     canvas.text(anchor, fitted, style);
   }
 
-  /// Draws the axis below the bars, for times in units of `unitNs`.
-  Axis drawAxis(Canvas &canvas, double unitNs, const std::string &title) const {
-    uint64_t largest = 0;
-    for (const RankedRow &row : rows)
-      largest = std::max({largest, row.gpuNs, row.cpuNs});
-    Axis axis(static_cast<double>(largest) / unitNs);
+  void drawAxis(Canvas &canvas, const Axis &axis, const std::string &suffix,
+                const std::string &title) const {
     double bottom = topOf(rows.size());
     TextStyle style{.size = 11, .colour = Muted, .align = 0.5};
     for (int tick = 0; tick <= axis.ticks; ++tick) {
       double value = tick * axis.step, x = PlotLeft + axis.lengthOf(value);
       canvas.line({x, PlotTop}, {x, bottom + 4}, 1, Grid);
       canvas.text({x, bottom + 14},
-                  axis.step >= 1 ? report::grouped(std::llround(value))
-                                 : fmt::format("{:g}", value),
+                  (axis.step >= 1 ? report::grouped(std::llround(value))
+                                 : fmt::format("{:g}", value)) + suffix,
                   style);
     }
     canvas.text({(PlotLeft + PlotRight) / 2, bottom + 36}, title,
                 {.colour = Muted, .align = 0.5});
-    return axis;
   }
 
   static void drawLegend(
       Canvas &canvas,
       std::initializer_list<std::pair<Colour, std::string>> entries) {
-    constexpr double Level = 84;
+    constexpr double Level = PlotTop - 14;
     double x = Margin;
     for (const auto &[colour, text] : entries) {
       canvas.box({x, Level - 5}, 10, 10, colour);
@@ -142,19 +137,8 @@ private:
     drawLegend(canvas, {{Strong, fmt::format("{:g}% or more", MarkedPercent)},
                         {Pale, "less"},
                         {Accent, "cumulative share"}});
-    bool longRun = rows[0].gpuNs >= 5'000'000;
-    double unitNs = longRun ? 1e6 : 1e3;
-    Axis axis =
-        drawAxis(canvas, unitNs, longRun ? "GPU time (ms)" : "GPU time (µs)");
-    auto atPercent = [](double percent) {
-      return PlotLeft + (PlotRight - PlotLeft) * percent / 100;
-    };
-    for (int percent = 0; percent <= 100; percent += 20) {
-      double x = atPercent(percent);
-      canvas.line({x, PlotTop - 5}, {x, PlotTop}, 1, Accent);
-      canvas.text({x, PlotTop - 14}, fmt::format("{}%", percent),
-                  {.size = 11, .colour = Accent, .align = 0.5});
-    }
+    Axis axis(100);
+    drawAxis(canvas, axis, "%", "share of GPU time");
     drawFigures(canvas, PlotTop - 14, "total", "share", /*bold=*/true);
 
     std::vector<Point> curve;
@@ -163,11 +147,11 @@ private:
       double share = shareOf(rows[i], ranking);
       Colour colour = i >= named ? Grey : share >= MarkedPercent ? Strong : Pale;
       canvas.box({PlotLeft, topOf(i) + 4},
-                 axis.lengthOf(static_cast<double>(rows[i].gpuNs) / unitNs),
+                 axis.lengthOf(share),
                  RowHeight - 8, colour);
       drawFigures(canvas, middleOf(i), formatTime(rows[i].gpuNs),
                   report::percent(share / 100));
-      curve.push_back({atPercent(cumulative += share), middleOf(i)});
+      curve.push_back({PlotLeft + axis.lengthOf(cumulative += share), middleOf(i)});
     }
     for (size_t i = 1; i < curve.size(); ++i)
       canvas.line(curve[i - 1], curve[i], 2, Accent);
@@ -179,8 +163,11 @@ private:
 
   void drawOperators(Canvas &canvas) const {
     drawLegend(canvas, {{Accent, "CPU"}, {Strong, "GPU"}});
-    Axis axis =
-        drawAxis(canvas, 1e3, "time (µs), without the operators that it calls");
+    uint64_t largest = 0;
+    for (const RankedRow &row : rows)
+      largest = std::max({largest, row.gpuNs, row.cpuNs});
+    Axis axis(static_cast<double>(largest) / 1e3);
+    drawAxis(canvas, axis, "", "time (µs), without the operators that it calls");
     drawFigures(canvas, PlotTop - 14, "CPU µs", "GPU µs", /*bold=*/true);
     constexpr double Thickness = (RowHeight - 8) / 2;
     for (size_t i = 0; i < rows.size(); ++i) {

@@ -98,7 +98,7 @@ bool isTelling(std::string_view word) {
   return word.size() > 2 && !isDigit(word[0]) && word[0] != '-' &&
          !startsWithAny(word, {"gpu_kernel_impl", "gpu_index_kernel"}) &&
          !isAnyOf(word, {"true", "false", "void", "int", "char", "unsigned",
-                         "array", "Array", "ReduceOp", "func_wrapper_t",
+                         "decltype", "array", "Array", "ReduceOp", "func_wrapper_t",
                          "TrivialOffsetCalculator", "OffsetCalculator",
                          "LoadWithCast", "StoreWithCast", "LoadWithoutCast",
                          "StoreWithoutCast", "BinaryFunctor", "AUnaryFunctor",
@@ -136,13 +136,17 @@ std::string shorten(const std::string &name) {
   std::string base = stripDecoration(parts.qualified);
   if (base.empty())
     return name;
-  // A bare "kernel" needs its namespace.
+  std::string arguments = stripDecoration(parts.templateArguments);
   if (startsWithAny(lowered(base), {"kernel"}) && base.size() <= 7) {
     Tokens scopes = tokenize(parts.qualified, false);
+    Tokens words = tokenize(arguments, false);
+    // CUTLASS wraps a kernel that is named in full in its argument.
+    if (words.size() == 1 && words[0].starts_with("cutlass_"))
+      return std::string(words[0]);
+    // A bare "kernel" needs its namespace.
     if (scopes.size() > 1)
       base = fmt::format("{}::{}", scopes[scopes.size() - 2], base);
   }
-  std::string arguments = stripDecoration(parts.templateArguments);
   if (arguments.empty() || (base.size() + arguments.size() <= ShortWidth &&
                             !containsAny(arguments, {"rray<char"})))
     return base + arguments;

@@ -26,10 +26,6 @@ std::string formatMicroseconds(uint64_t ns) {
   return fmt::format("{}.{}", grouped(tenths / 10), tenths % 10);
 }
 
-double meanOf(const RankedRow &row) {
-  return static_cast<double>(row.gpuNs) / static_cast<double>(row.calls);
-}
-
 /// The share of each row together with those above it.
 std::vector<double> cumulativeShares(const Ranking &ranking) {
   std::vector<double> shares;
@@ -44,21 +40,13 @@ std::vector<double> cumulativeShares(const Ranking &ranking) {
 
 std::string renderHeading(const Ranking &ranking, const HotLimits &limits,
                           size_t hot, const report::Terminal &terminal) {
-  constexpr size_t MostSources = 4;
-  std::string text;
-  for (size_t i = 0; i < std::min(ranking.sources.size(), MostSources); ++i)
-    text += printable(ranking.sources[i]) + "\n";
-  if (ranking.sources.size() > MostSources)
-    text += "and " +
-            counted(ranking.sources.size() - MostSources, "more file") + "\n";
+  std::string text = renderSources(ranking.sources);
   std::string total =
       ranking.launches == 0
           ? "No GPU time"
-          : fmt::format("Total GPU time {}{} in {} launch{}",
-                        formatTime(ranking.gpuNs),
+          : fmt::format("Total GPU time {}{} in {}", formatTime(ranking.gpuNs),
                         ranking.modelled ? " (modelled, not measured)" : "",
-                        grouped(ranking.launches),
-                        ranking.launches == 1 ? "" : "es");
+                        countedLaunches(ranking.launches));
   if (ranking.by == RankBy::Operator)
     total += "; CPU time in operators " + formatTime(ranking.cpuNs);
   text += terminal.paint(Style::Bold, total) + "\n";
@@ -119,6 +107,24 @@ void writeRow(report::JsonWriter &json, const RankedRow &row,
 }
 
 } // namespace
+
+double meanOf(const RankedRow &row) {
+  return static_cast<double>(row.gpuNs) / static_cast<double>(row.calls);
+}
+
+std::string countedLaunches(uint64_t count) {
+  return grouped(count) + (count == 1 ? " launch" : " launches");
+}
+
+std::string renderSources(const std::vector<std::string> &sources) {
+  constexpr size_t MostSources = 4;
+  std::string text;
+  for (size_t i = 0; i < std::min(sources.size(), MostSources); ++i)
+    text += printable(sources[i]) + "\n";
+  if (sources.size() > MostSources)
+    text += "and " + counted(sources.size() - MostSources, "more file") + "\n";
+  return text;
+}
 
 std::string renderTable(const Ranking &ranking, const HotLimits &limits,
                         const report::Terminal &terminal) {
