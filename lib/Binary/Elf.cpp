@@ -17,6 +17,8 @@ ElfFile::ElfFile(std::string_view bytes, uint16_t machine,
   if (fileHeader.e_ident[EI_CLASS] != ELFCLASS64 ||
       fileHeader.e_machine != machine)
     fail("it is an ELF file for another machine");
+  // This table comes last in a cubin, so it shows that the file is whole.
+  slice(bytes, fileHeader.e_phoff, fileHeader.e_phnum * sizeof(Elf64_Phdr));
   readSections();
 }
 

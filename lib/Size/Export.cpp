@@ -147,6 +147,7 @@ std::string renderHtml(const Summary &summary) {
       ;
   std::string_view subject =
       summary.files.size() == 1 ? summary.files[0].name : commonFolder(summary);
+  subject.remove_suffix(subject.ends_with('/'));
   std::string title = "Code size";
   if (!subject.empty())
     title += " of " + std::string(subject);

@@ -192,7 +192,23 @@ private:
         });
   }
 
+  /// The shortest end of a file's path that is no other file's, such as
+  /// "sm90/ops.so".
+  std::string_view shortPath(const Part &file) const {
+    std::string_view path = file.name;
+    size_t shared = 0;
+    for (const Part &other : summary.files)
+      if (&other != &file)
+        shared = std::max<size_t>(
+            shared, std::mismatch(path.rbegin(), path.rend(),
+                                  other.name.rbegin(), other.name.rend())
+                            .first -
+                        path.rbegin());
+    return path.substr(path.substr(0, path.size() - shared).rfind('/') + 1);
+  }
+
   void addKernels() {
+    std::vector<std::string> paths(summary.files.size());
     addTable("Kernels",
              {{"size"},
               {"share"},
@@ -207,12 +223,14 @@ private:
                                                    : shortName(name));
                if (row.copies > 1)
                  label += fmt::format(" ({} copies)", grouped(row.copies));
+               if (paths[row.file].empty())
+                 paths[row.file] = fit(shortPath(summary.files[row.file]),
+                                       options.terminal.width / 5);
                return {sizeText(row.bytes),
                        share(row.bytes),
                        row.registers ? std::to_string(*row.registers) : "-",
                        printable(summary.archs[row.arch].name),
-                       fit(summary.files[row.file].name.substr(folder.size()),
-                           options.terminal.width / 5),
+                       paths[row.file],
                        label};
              });
   }

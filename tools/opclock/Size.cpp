@@ -17,7 +17,7 @@ struct SizeFlags {
   size::Selection selection;
   size::TableOptions table;
   bool keepGoing = false;
-  double maxUnpackedGiB = 0;
+  std::optional<double> maxUnpackedGiB;
   std::string format;
   std::string output;
 
@@ -74,14 +74,18 @@ size::Inventory scan(const SizeFlags &flags) {
       .progress = [&](uint64_t done, uint64_t total) {
         progress.update(done, total);
       }};
-  if (flags.maxUnpackedGiB > 0)
-    options.maxUnpackedBytes = flags.maxUnpackedGiB * (1 << 30);
+  if (flags.maxUnpackedGiB)
+    options.maxUnpackedBytes = *flags.maxUnpackedGiB * (1 << 30);
   return size::scanPaths(flags.paths, options);
 }
 
 int runSize(const SizeFlags &flags) {
   if (auto problem = size::checkFilter(flags.selection.filter))
     throw UsageError("--filter is not a regular expression: " + *problem);
+  // Written so that NaN is refused too.
+  if (double limit = flags.maxUnpackedGiB.value_or(1);
+      !(limit > 0 && limit < 1e9))
+    throw UsageError("--max-unpacked takes a positive number of GiB");
   auto outputs = planOutputs(flags);
   for (const std::string &input : flags.paths) {
     refuseToOverwrite(flags.output, input);
@@ -150,7 +154,6 @@ Action setUpSize(CLI::App &command) {
       .add_option("--max-unpacked", flags->maxUnpackedGiB,
                   "The most that a file may unpack to (default: 200 times its "
                   "size, and at least 1)")
-      ->check(CLI::Range(1e-9, 1e9))
       ->option_text("GIB");
   command.add_option("--format", flags->format, "(default: table)")
       ->check(CLI::IsMember({"table", "text", "json", "csv", "html"}))
