@@ -1,5 +1,6 @@
 #include "opclock/Report/Notes.h"
 
+#include "Figures.h"
 #include "opclock/Report/Table.h"
 #include "opclock/Report/Text.h"
 
@@ -9,10 +10,6 @@
 
 namespace opclock::report {
 namespace {
-
-double blockCount(const rt::KernelProfile &kernel) {
-  return static_cast<double>(kernel.grid[0]) * kernel.grid[1] * kernel.grid[2];
-}
 
 /// As a fraction of the plain kernel's time.
 std::optional<double> timeChange(const rt::KernelProfile &kernel) {
@@ -86,6 +83,14 @@ std::string costNote(const rt::Profile &profile,
   return fmt::format("Probes: {}.", fmt::join(parts, ", "));
 }
 
+std::string timelineNote(const rt::Timeline &timeline) {
+  return fmt::format("Timeline: {} from {}, {} dropped{}.",
+                     counted(timeline.events.size(), "event"),
+                     counted(timeline.blocks.size(), "block"),
+                     timeline.dropped == 0 ? "none" : grouped(timeline.dropped),
+                     timeline.dropped == 0 ? "" : " because the log was full");
+}
+
 bool anyScopeIs(const rt::KernelProfile &kernel, rt::ScopeStatus status) {
   return std::ranges::any_of(kernel.scopes, [&](const rt::ScopeProfile &scope) {
     return scope.status == status;
@@ -113,6 +118,8 @@ std::vector<std::string> notes(const rt::Profile &profile,
   std::vector<std::string> result = {samplingNote(kernel),
                                      lastWarpNote(profile, kernel),
                                      costNote(profile, kernel)};
+  if (kernel.timeline)
+    result.push_back(timelineNote(*kernel.timeline));
   if (!isCalibrated(profile, kernel))
     result.emplace_back("Not calibrated: the probes' cost is unknown on this "
                         "device, so the scopes' cycles include it.");
@@ -126,6 +133,15 @@ std::vector<std::string> notes(const rt::Profile &profile,
     result.emplace_back("overlapped: a warp's lanes were in these scopes at "
                         "once, so its time can't be split between them.");
   return result;
+}
+
+std::string whyNoScopes(const rt::Profile &profile,
+                        const rt::KernelProfile &kernel) {
+  if (!kernel.scopes.empty())
+    return kernel.warps == 0 ? "No warp recorded anything." : "";
+  return profile.probes == rt::ProbeMode::Grid
+             ? "Nothing was probed: this kernel has no grid collective."
+             : "Nothing was probed in this kernel.";
 }
 
 std::vector<std::string> warnings(const rt::Profile &profile,

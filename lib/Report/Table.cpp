@@ -1,44 +1,24 @@
 #include "opclock/Report/Table.h"
 
+#include "Figures.h"
+#include "Headings.h"
+#include "opclock/Report/FittedTable.h"
+#include "opclock/Report/Formats.h"
+#include "opclock/Report/FusionTable.h"
 #include "opclock/Report/Notes.h"
-#include "opclock/Report/Text.h"
 
 #include <algorithm>
 #include <cmath>
 #include <fmt/format.h>
+#include <map>
 
 namespace opclock::report {
 namespace {
 
 using enum TextTable::Align;
+using Cell = FittedTable::Cell;
 
-constexpr size_t indent = 2;
 constexpr std::string_view nothing = "-";
-
-/// The most columns that each elastic part of a table may take.
-struct Widths {
-  size_t name = 48;
-  size_t location = 32;
-  size_t bar = 14;
-};
-
-/// Narrows the bars, then the locations, then the names, until the table fits.
-template <typename LayOut>
-std::string renderToFit(LayOut layOut) {
-  constexpr Widths least = {.name = 24, .location = 16, .bar = 6};
-  for (Widths widths;;) {
-    TextTable table = layOut(widths);
-    bool fits = indent + table.width() <= PageWidth;
-    if (fits || widths.name <= least.name)
-      return table.render(indent);
-    if (widths.bar > least.bar)
-      widths.bar -= 2;
-    else if (widths.location > least.location)
-      widths.location -= 4;
-    else
-      widths.name -= 2;
-  }
-}
 
 /// A line of the table: a scope, the part of one that no child covers, or a
 /// part of the kernel that is no scope.
@@ -51,13 +31,8 @@ struct Row {
   rt::ScopeStatus status = rt::ScopeStatus::Ok;
   std::optional<uint64_t> all;
   std::optional<uint64_t> last;
+  bool isParent = false;
 };
-
-std::string label(const Row &row, const Widths &widths) {
-  constexpr size_t leastNameWidth = 12;
-  size_t room = widths.name - std::min(widths.name, displayWidth(row.prefix));
-  return row.prefix + elide(row.name, std::max(room, leastNameWidth));
-}
 
 /// The scopes as a tree. A parent's children are followed by its own time, so
 /// that each level adds up.
@@ -86,32 +61,13 @@ std::vector<Row> scopeRows(const rt::KernelProfile &kernel) {
     const rt::ScopeProfile &scope = scopes[node];
     // Only a parent's own time can be too short, and that has a row below.
     bool resolved = isParent[node] && scope.status == rt::ScopeStatus::TooShort;
-    rows.push_back({prefix, printable(scope.name), &scope,
+    rows.push_back({prefix, printable(scope.name),
+                    scope.kind == OmittedKind ? nullptr : &scope,
                     resolved ? rt::ScopeStatus::Ok : scope.status,
-                    scope.all.cycles, scope.last.cycles});
+                    scope.all.cycles, scope.last.cycles,
+                    isParent[node] || scope.kind == OmittedKind});
   }
   return rows;
-}
-
-/// "models/norm.py:12:0" as "norm.py:12". The JSON keeps all of it.
-std::string shortLocation(std::string_view location, const Widths &widths) {
-  location.remove_prefix(location.rfind('/') + 1);
-  if (location.ends_with(":0") && std::ranges::count(location, ':') > 1)
-    location.remove_suffix(2);
-  return elide(printable(location), widths.location);
-}
-
-std::string formatCycles(double cycles) {
-  if (cycles < 9.95)
-    return fmt::format("{:.1f}", cycles);
-  if (cycles >= 1e10)
-    return fmt::format("{:.3g}", cycles);
-  return grouped(std::llround(cycles));
-}
-
-double ratio(uint64_t part, uint64_t whole) {
-  return whole == 0 ? 0
-                    : static_cast<double>(part) / static_cast<double>(whole);
 }
 
 /// The word that stands in for `cycles` if it can't be right, else nothing.
@@ -148,17 +104,26 @@ std::string spreadCell(const Row &row) {
   return formatCycles(spread.min) + "–" + formatCycles(spread.max);
 }
 
-std::string shareCell(const Row &row, std::optional<uint64_t> cycles,
-                      uint64_t total, size_t barWidth) {
+Cell nameCell(const Row &row) {
+  return {.text = row.name,
+          .style = row.scope ? Style::Plain : Style::Dim,
+          .prefix = row.prefix};
+}
+
+Cell sourceCell(const Row &row) {
+  return {row.scope ? shortLocation(row.scope->location) : "", Style::Dim};
+}
+
+Cell shareCell(const Row &row, std::optional<uint64_t> cycles, uint64_t total) {
   if (std::string_view word = doubt(row, cycles); !word.empty())
-    return std::string(word);
+    return {std::string(word)};
   double share = ratio(*cycles, total);
   std::string number = percent(share);
   if (row.status == rt::ScopeStatus::TooShort && number[0] != '<')
     number.insert(0, "~");
-  std::string drawn = bar(share, barWidth);
-  return fmt::format("{:>6} {}{}", number, drawn,
-                     std::string(barWidth - displayWidth(drawn), ' '));
+  // The colour leads to the op itself, and not to the loops round it.
+  return {fmt::format("{:>6}", number),
+          row.isParent ? Style::Plain : heat(share), share};
 }
 
 /// The row's time on the critical path, divided by `count`.
@@ -170,26 +135,28 @@ std::string timeCell(const rt::Profile &profile, const Row &row,
   return formatMicroseconds(*time / static_cast<double>(count));
 }
 
-TextTable breakdown(const rt::Profile &profile, const rt::KernelProfile &kernel,
-                    const std::vector<Row> &rows, const Widths &widths) {
-  TextTable table({{"scope", Left},
-                   {"source", Left},
-                   {"hits"},
-                   {"cycles/hit"},
-                   {"across SMs"},
-                   {" all warps", Left},
-                   {" critical path", Left},
-                   {"µs"}});
+FittedTable breakdown(const rt::Profile &profile,
+                      const rt::KernelProfile &kernel) {
+  FittedTable table(
+      {{.title = "scope", .align = Left, .least = 20},
+       {.title = "source", .align = Left, .least = 14, .dropOrder = 4},
+       {.title = "hits", .dropOrder = 2},
+       {.title = "cycles/hit", .dropOrder = 3},
+       {.title = "across SMs", .dropOrder = 1},
+       {" all warps", Left},
+       {" critical path", Left},
+       {.title = "µs", .dropOrder = 5}});
   auto add = [&](const Row &row) {
-    table.addRow({label(row, widths),
-                  row.scope ? shortLocation(row.scope->location, widths) : "",
-                  row.scope ? countCell(row.scope->all.hits) : "",
-                  meanCell(row), spreadCell(row),
-                  shareCell(row, row.all, kernel.all.cycles, widths.bar),
-                  shareCell(row, row.last, kernel.last.cycles, widths.bar),
-                  timeCell(profile, row)});
+    table.addRow({nameCell(row),
+                  sourceCell(row),
+                  {row.scope ? countCell(row.scope->all.hits) : ""},
+                  {meanCell(row)},
+                  {spreadCell(row)},
+                  shareCell(row, row.all, kernel.all.cycles),
+                  shareCell(row, row.last, kernel.last.cycles),
+                  {timeCell(profile, row)}});
   };
-  for (const Row &row : rows)
+  for (const Row &row : scopeRows(kernel))
     add(row);
   if (isCalibrated(profile, kernel))
     add({.name = "(probe cost)",
@@ -200,108 +167,130 @@ TextTable breakdown(const rt::Profile &profile, const rt::KernelProfile &kernel,
        .last = kernel.last.otherCycles});
   table.addRule();
   Row total{.all = kernel.all.cycles, .last = kernel.last.cycles};
-  table.addRow({"whole warp", "", grouped(kernel.warps),
-                formatCycles(ratio(kernel.all.cycles, kernel.warps)), "",
-                shareCell(total, total.all, kernel.all.cycles, 0),
-                shareCell(total, total.last, kernel.last.cycles, 0),
-                timeCell(profile, total)});
+  table.addRow({{"whole warp"},
+                {},
+                {grouped(kernel.warps)},
+                {formatCycles(ratio(kernel.all.cycles, kernel.warps))},
+                {},
+                {shareCell(total, total.all, kernel.all.cycles).text},
+                {shareCell(total, total.last, kernel.last.cycles).text},
+                {timeCell(profile, total)}});
   return table;
 }
 
-TextTable collectives(const rt::Profile &profile,
-                      const rt::KernelProfile &kernel,
-                      const std::vector<Row> &rows, const Widths &widths) {
-  TextTable table({{"collective", Left},
-                   {"kind", Left},
-                   {"source", Left},
-                   {"count"},
-                   {"µs each"},
-                   {"µs"},
-                   {" of the last block", Left}});
-  for (const Row &row : rows) {
-    std::string share =
-        shareCell(row, row.last, kernel.last.cycles, widths.bar);
+FittedTable collectives(const rt::Profile &profile,
+                        const rt::KernelProfile &kernel) {
+  FittedTable table(
+      {{.title = "collective", .align = Left, .least = 20},
+       {.title = "kind", .align = Left, .least = 12, .dropOrder = 1},
+       {.title = "source", .align = Left, .least = 14, .dropOrder = 2},
+       {.title = "count", .dropOrder = 4},
+       {.title = "µs each", .dropOrder = 3},
+       {"µs"},
+       {" of the last block", Left}});
+  for (const Row &row : scopeRows(kernel)) {
+    Cell share = shareCell(row, row.last, kernel.last.cycles);
     if (!row.scope) {
       table.addRow(
-          {label(row, widths), "", "", "", "", timeCell(profile, row), share});
+          {nameCell(row), {}, {}, {}, {}, {timeCell(profile, row)}, share});
       continue;
     }
     std::optional<uint64_t> count = row.scope->last.hits;
-    table.addRow({label(row, widths), elide(printable(row.scope->kind), 16),
-                  shortLocation(row.scope->location, widths), countCell(count),
-                  row.status == rt::ScopeStatus::TooShort
-                      ? "too short"
-                      : timeCell(profile, row, count.value_or(0)),
-                  timeCell(profile, row), share});
+    table.addRow({nameCell(row),
+                  {printable(row.scope->kind)},
+                  sourceCell(row),
+                  {countCell(count)},
+                  {row.status == rt::ScopeStatus::TooShort
+                       ? "too short"
+                       : timeCell(profile, row, count.value_or(0))},
+                  {timeCell(profile, row)},
+                  share});
   }
   return table;
 }
 
-std::string kernelHeading(const rt::KernelProfile &kernel) {
-  std::vector<std::string> facts;
-  if (std::optional<double> time = kernel.timeUs())
-    facts.push_back(formatMicroseconds(*time) + " µs");
-  facts.push_back(fmt::format("grid {}{}", formatDimensions(kernel.grid),
-                              kernel.cooperative ? " (cooperative)" : ""));
-  facts.push_back("block " + formatDimensions(kernel.block));
-  if (std::optional<int> registers = kernel.registers())
-    facts.push_back(counted(*registers, "register"));
-  if (kernel.wide)
-    facts.emplace_back("wide counters");
-  std::string text = paragraph(
-      fmt::format("{}: {}", printable(kernel.name), fmt::join(facts, ", ")), 0);
-
-  if (!kernel.schedule.empty())
-    text += paragraph(printable(kernel.schedule), indent);
-  std::vector<std::string> shapes;
-  for (const rt::KernelArgument &argument : kernel.shapes)
-    shapes.push_back(printable(argument.name + ": " + argument.type));
-  if (!shapes.empty())
-    text += paragraph(fmt::to_string(fmt::join(shapes, ", ")), indent);
-  return text;
-}
-
 std::string renderKernel(const rt::Profile &profile,
-                         const rt::KernelProfile &kernel) {
+                         const rt::KernelProfile &kernel,
+                         const Terminal &terminal) {
   bool gridOnly = profile.probes == rt::ProbeMode::Grid;
-  std::string text = kernelHeading(kernel);
-  if (kernel.scopes.empty())
-    return text + paragraph(gridOnly ? "Nothing was probed: this kernel has no "
-                                       "grid collective."
-                                     : "Nothing was probed in this kernel.",
-                            indent);
-  if (kernel.warps == 0)
-    return text + paragraph("No warp recorded anything.", indent);
+  std::string text = kernelHeading(kernel, terminal);
+  if (kernel.scopes.empty() || kernel.warps == 0)
+    return text + say(terminal, whyNoScopes(profile, kernel), Indent);
 
-  text += "\n";
-  std::vector<Row> rows = scopeRows(kernel);
-  text += renderToFit([&](const Widths &widths) {
-    return gridOnly ? collectives(profile, kernel, rows, widths)
-                    : breakdown(profile, kernel, rows, widths);
-  });
-  text += "\n";
+  FittedTable table =
+      gridOnly ? collectives(profile, kernel) : breakdown(profile, kernel);
+  text += "\n" + table.render(terminal, Indent) + "\n";
   for (const std::string &note : notes(profile, kernel))
-    text += paragraph(note, indent);
+    text += say(terminal, note, Indent);
   for (const std::string &warning : warnings(profile, kernel))
-    text += paragraph("warning: " + warning, indent);
+    text += say(terminal, "warning: " + warning, Indent, Style::Yellow);
   return text;
 }
 
-std::string profileHeading(const rt::Profile &profile) {
-  std::string text = profile.name.empty()
-                         ? "Profile"
-                         : "Profile of " + printable(profile.name);
-  text += " on " + describe(profile.device);
-  const rt::Calibration &clock = profile.calibration;
-  if (clock.clockMhz > 0)
-    text +=
-        fmt::format(" at {}{:.0f} MHz", clock.clockMeasured ? "" : "a nominal ",
-                    clock.clockMhz);
-  text = paragraph(text, 0);
-  if (profile.device.simulated)
-    text += "Cycles and times are modelled by the simulator, not measured. Hit "
-            "counts are exact.\n";
-  return text;
+std::string renderProfile(const rt::Profile &profile,
+                          const std::vector<Finding> &findings,
+                          const Terminal &terminal, bool verbose) {
+  std::string text = renderFusionTable(profile, verbose, terminal.width);
+  if (profile.fusion &&
+      (profile.probes == rt::ProbeMode::None || profile.kernels.empty()))
+    return text + findingsSection(profile, findings, terminal);
+  text += (text.empty() ? "" : "\n") + profileHeading(profile, terminal);
+  if (profile.kernels.empty())
+    text += "\nNothing was probed: no kernel ran.\n";
+  for (const rt::KernelProfile &kernel : profile.kernels)
+    text += "\n" + renderKernel(profile, kernel, terminal);
+  return text + findingsSection(profile, findings, terminal);
+}
+
+/// Shows which run or rank is the slow one. Kernels go by their names.
+std::string compareRuns(std::span<const View> views, const Terminal &terminal) {
+  using Run = std::pair<double, const View *>;
+  std::vector<std::string_view> names;
+  std::map<std::string_view, std::vector<Run>> runs;
+  auto add = [&](std::string_view name, double time, const View &view) {
+    if (!runs.contains(name))
+      names.push_back(name);
+    runs[name].emplace_back(time, &view);
+  };
+  for (const View &view : views) {
+    for (const rt::KernelProfile &kernel : view.profile.kernels)
+      if (std::optional<double> time = kernel.timeUs())
+        add(kernel.name, *time, view);
+    for (const SegmentProfile *segment : otherSegments(view.profile))
+      add(segment->name, segment->kernelTime.median, view);
+  }
+  if (names.empty())
+    return "";
+
+  FittedTable table({{.title = "kernel", .align = Left, .least = 20},
+                     {.title = "profiles", .dropOrder = 1},
+                     {.title = "least", .dropOrder = 2},
+                     {"median"},
+                     {"most"},
+                     {.title = "slowest in", .align = Left, .least = 16}});
+  for (std::string_view name : names) {
+    std::vector<Run> &times = runs[name];
+    std::ranges::sort(times);
+    size_t count = times.size();
+    double median = (times[(count - 1) / 2].first + times[count / 2].first) / 2;
+    bool differ = times.back().first > times.front().first;
+    table.addRow({{printable(name)},
+                  {grouped(count)},
+                  {formatMicroseconds(times.front().first)},
+                  {formatMicroseconds(median)},
+                  {formatMicroseconds(times.back().first)},
+                  {differ ? printable(times.back().second->label) : ""}});
+  }
+  auto modelled = std::ranges::count_if(
+      views, [](const View &view) { return view.profile.device.simulated; });
+  return say(terminal,
+             fmt::format(
+                 "Kernel times in µs across {} profiles{}", views.size(),
+                 modelled == 0                   ? ""
+                 : modelled == std::ssize(views) ? ", modelled"
+                                                 : ", some of them modelled"),
+             0, Style::Bold) +
+         "\n" + table.render(terminal, Indent);
 }
 
 } // namespace
@@ -337,12 +326,21 @@ std::string formatDimensions(const std::array<uint32_t, 3> &dimensions) {
       fmt::join(dimensions.begin(), dimensions.begin() + rank, "x"));
 }
 
-std::string renderTable(const rt::Profile &profile) {
-  std::string text = profileHeading(profile);
-  if (profile.kernels.empty())
-    text += "\nNothing was probed: no kernel ran.\n";
-  for (const rt::KernelProfile &kernel : profile.kernels)
-    text += "\n" + renderKernel(profile, kernel);
+std::string renderTable(const rt::Profile &profile, const Terminal &terminal,
+                        bool verbose) {
+  return renderProfile(profile, findings(profile), terminal, verbose);
+}
+
+std::string renderTables(std::span<const View> views, const Terminal &terminal,
+                         bool verbose) {
+  bool several = views.size() > 1;
+  std::string text = several ? compareRuns(views, terminal) : "";
+  for (const View &view : views) {
+    text += (text.empty() ? "" : "\n") + viewHeading(view, several, terminal);
+    if (!view.profile.kernels.empty() || view.profile.fusion ||
+        view.kernelsLeftOut == 0)
+      text += renderProfile(view.profile, view.findings, terminal, verbose);
+  }
   return text;
 }
 

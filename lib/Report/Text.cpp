@@ -1,6 +1,6 @@
 #include "opclock/Report/Text.h"
 
-#include "Utf8.h"
+#include "opclock/Runtime/Utf8.h"
 
 #include <algorithm>
 #include <array>
@@ -13,17 +13,36 @@
 namespace opclock::report {
 namespace {
 
+using rt::Character;
+using rt::disturbsLine;
+using rt::takeCharacter;
+
 constexpr size_t columnGap = 2;
 
 size_t columnsOf(char32_t code) {
-  // The process's own locale is left alone, and needn't know Unicode.
+  // The process's own locale is left alone, and needn't know Unicode. Lines and
+  // blocks, which fill the tables, are one column wide.
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (code < 0x300 || !utf8)
+  if (code < 0x300 || (code >= 0x2500 && code < 0x25a0) || !utf8)
     return 1;
   locale_t previous = uselocale(utf8);
   int columns = wcwidth(static_cast<wchar_t>(code));
   uselocale(previous);
   return columns < 0 ? 1 : columns;
+}
+
+bool isPlainAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+/// Removes as much of `text` as fits `width` columns.
+std::string_view takeColumns(std::string_view &text, size_t width) {
+  std::string_view whole = text;
+  size_t used = 0;
+  for (std::string_view rest = text; !rest.empty(); text = rest)
+    if ((used += columnsOf(takeCharacter(rest).code)) > width)
+      break;
+  return whole.substr(0, whole.size() - text.size());
 }
 
 std::string repeated(std::string_view text, size_t times) {
@@ -36,6 +55,8 @@ std::string repeated(std::string_view text, size_t times) {
 } // namespace
 
 std::string printable(std::string_view text) {
+  if (isPlainAscii(text))
+    return std::string(text);
   std::string result;
   while (!text.empty()) {
     auto [bytes, code, valid] = takeCharacter(text);
@@ -56,6 +77,8 @@ std::string printable(std::string_view text) {
 }
 
 size_t displayWidth(std::string_view text) {
+  if (isPlainAscii(text))
+    return text.size();
   size_t width = 0;
   for (bool inEscape = false; !text.empty();) {
     char32_t code = takeCharacter(text).code;
@@ -85,6 +108,12 @@ std::string elide(std::string_view text, size_t width) {
   return head + "…" + std::string(text);
 }
 
+std::string cut(std::string_view text, size_t width) {
+  if (displayWidth(text) <= width)
+    return std::string(text);
+  return width == 0 ? "" : std::string(takeColumns(text, width - 1)) + "…";
+}
+
 std::string paragraph(std::string_view text, size_t indent, size_t pageWidth) {
   std::string result(indent, ' ');
   size_t column = indent;
@@ -98,6 +127,13 @@ std::string paragraph(std::string_view text, size_t indent, size_t pageWidth) {
     } else if (!first) {
       result += ' ';
       ++column;
+    }
+    // A word that no line can hold is broken.
+    while (column + width > pageWidth && column + 2 < pageWidth) {
+      std::string_view piece = takeColumns(word, pageWidth - column);
+      width -= std::min(width, displayWidth(piece));
+      column = indent + 2;
+      result.append(piece).append("\n").append(column, ' ');
     }
     result += word;
     column += width;
@@ -158,17 +194,18 @@ size_t TextTable::width() const {
 std::string TextTable::render(size_t indent) const {
   std::string text;
   for (const std::vector<std::string> &cells : rows) {
-    std::string line(indent, ' ');
+    size_t start = text.size();
+    text.append(indent, ' ');
     if (cells.empty())
-      line += repeated("─", width());
+      text += repeated("─", width());
     for (size_t i = 0; i < cells.size(); ++i) {
-      std::string padding(widths[i] - displayWidth(cells[i]), ' ');
-      line += alignments[i] == Align::Left ? cells[i] + padding
-                                           : padding + cells[i];
-      line.append(columnGap, ' ');
+      size_t padding = widths[i] - displayWidth(cells[i]);
+      size_t before = alignments[i] == Align::Left ? 0 : padding;
+      text.append(before, ' ').append(cells[i]);
+      text.append(padding - before + columnGap, ' ');
     }
-    line.erase(line.find_last_not_of(' ') + 1);
-    text += line + "\n";
+    text.erase(std::max(start, text.find_last_not_of(' ') + 1));
+    text += '\n';
   }
   return text;
 }

@@ -1,5 +1,3 @@
-target_sources(OpclockReport PRIVATE "${PROJECT_SOURCE_DIR}/lib/Report/FusionTable.cpp")
-
 add_library(OpclockToolSupport STATIC RunCommand.cpp RunOptions.cpp ToolMain.cpp)
 target_include_directories(OpclockToolSupport PUBLIC .)
 target_link_libraries(OpclockToolSupport PUBLIC OpclockReport CLI11::CLI11 fmt::fmt)

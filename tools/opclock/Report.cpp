@@ -1,5 +1,6 @@
 #include "Commands.h"
-#include "opclock/Report/Table.h"
+#include "opclock/Report/Formats.h"
+#include "opclock/Runtime/Error.h"
 #include "opclock/Runtime/Files.h"
 
 #include <CLI/CLI.hpp>
@@ -7,42 +8,180 @@
 namespace opclock::tool {
 namespace {
 
+using report::Language;
+using report::SortKey;
+using report::View;
+
+const std::map<std::string, SortKey> sortKeys = {
+    {"program", SortKey::Program},
+    {"cycles", SortKey::Cycles},
+    {"critical", SortKey::Critical},
+    {"hits", SortKey::Hits},
+    {"name", SortKey::Name}};
+
+const std::map<std::string, Language> languages = {{"python", Language::Origin},
+                                                   {"mlir", Language::Mlir},
+                                                   {"cuda", Language::Cuda},
+                                                   {"ptx", Language::Ptx}};
+
 struct ReportFlags {
   std::vector<std::string> profiles;
   std::string format = "table";
   std::string output;
+  report::Selection selection;
+  std::string sort = "program";
+  std::vector<std::string> code;
+  bool full = false;
 };
 
-int runReport(const ReportFlags &flags) {
-  bool json = flags.format == "json";
-  std::string text;
+std::vector<View> readViews(const ReportFlags &flags) {
+  report::Selection selection = flags.selection;
+  selection.sort = sortKeys.at(flags.sort);
+  std::vector<View> views;
+  report::ProgressLine progress("reading profiles");
   for (const std::string &path : flags.profiles) {
+    progress.update(views.size(), flags.profiles.size());
     refuseToOverwrite(flags.output, path);
-    rt::Profile profile = rt::parseProfile(rt::readFile(path), path);
-    if (!text.empty())
-      text += json ? ",\n" : "\n\n";
-    text += json ? rt::toJson(profile) : report::renderTable(profile);
-    text.erase(text.find_last_not_of('\n') + 1);
+    views.push_back(report::select(
+        path, rt::parseProfile(rt::readFile(path), path), selection));
   }
-  if (json && flags.profiles.size() > 1)
-    text = "[\n" + text + "\n]";
-  writeResult(flags.output, text + "\n");
+  return views;
+}
+
+void checkThatFiltersMatch(const report::Selection &selection,
+                           const std::vector<View> &views) {
+  std::string filters;
+  for (const std::string &pattern : selection.kernels)
+    filters += " --kernel='" + pattern + "'";
+  for (const std::string &pattern : selection.scopes)
+    filters += " --scope='" + pattern + "'";
+  bool empty = std::ranges::all_of(views, [](const View &view) {
+    const rt::Profile &profile = view.profile;
+    return profile.kernels.empty() &&
+           (!profile.fusion || profile.fusion->segments.empty());
+  });
+  if (empty && !filters.empty())
+    throw rt::Error("nothing in " +
+                    (views.size() == 1 ? views[0].label : "the profiles") +
+                    " matches" + filters);
+}
+
+/// A trace's viewer shows neither of these by itself.
+void tellWhatTheTraceLacks(const View &view) {
+  bool hasTimeline = false;
+  for (const rt::KernelProfile &kernel : view.profile.kernels) {
+    hasTimeline |= kernel.timeline.has_value();
+    if (kernel.timeline && kernel.timeline->dropped > 0)
+      tell("warning: " + view.label + ": the timeline of " + kernel.name +
+           " was full, and dropped " +
+           report::counted(kernel.timeline->dropped, "event"));
+  }
+  if (!hasTimeline)
+    tell("note: " + view.label +
+         " was made without --timeline, so the trace shows only kernels and "
+         "the sums of their critical paths");
+}
+
+std::string render(const ReportFlags &flags, const std::vector<View> &views) {
+  if (flags.format == "json")
+    return report::renderJson(views);
+  if (flags.format == "csv")
+    return report::renderCsv(views);
+  if (flags.format == "html")
+    return report::renderHtml(views);
+  if (flags.format == "perfetto") {
+    std::ranges::for_each(views, tellWhatTheTraceLacks);
+    return report::renderPerfetto(views);
+  }
+  report::Terminal terminal = report::terminalOfOutput(flags.output);
+  if (flags.format == "table")
+    return report::renderTables(views, terminal, flags.full);
+
+  report::SourceOptions options{.full = flags.full};
+  if (!flags.code.empty())
+    options.languages.clear();
+  for (const std::string &name : flags.code)
+    options.languages.push_back(languages.at(name));
+  return report::renderSource(views, options, terminal);
+}
+
+int runReport(const ReportFlags &flags) {
+  if (flags.format != "source" && !flags.code.empty())
+    throw UsageError("--code is for --format=source");
+  if (flags.format != "source" && flags.format != "table" && flags.full)
+    throw UsageError("--full is for the table and the source view");
+  std::vector<View> views = readViews(flags);
+  checkThatFiltersMatch(flags.selection, views);
+  writeResult(flags.output, render(flags, views));
   return ExitDone;
+}
+
+void addSelectionOptions(CLI::App &command, ReportFlags &flags) {
+  report::Selection &selection = flags.selection;
+  const CLI::Range count(1, 1'000'000'000);
+  command
+      .add_option("--kernel", selection.kernels,
+                  "Only kernels whose name holds this, or matches its * and ?")
+      ->allow_extra_args(false)
+      ->option_text("PATTERN");
+  command
+      .add_option(
+          "--scope", selection.scopes,
+          "Only scopes of this name, kind or location, and those in them")
+      ->allow_extra_args(false)
+      ->option_text("PATTERN");
+  command
+      .add_option("--sort", flags.sort,
+                  "program (the default), cycles, critical, hits or name")
+      ->check(CLI::IsMember(sortKeys))
+      ->option_text("KEY");
+  command
+      .add_option("--top", selection.top,
+                  "Only each kernel's N scopes with the most time of their own")
+      ->check(count)
+      ->option_text("N");
+  command
+      .add_option("--top-kernels", selection.topKernels,
+                  "Only the N kernels with the most time")
+      ->check(count)
+      ->option_text("N");
 }
 
 } // namespace
 
 Action setUpReport(CLI::App &command) {
   auto flags = std::make_shared<ReportFlags>();
-  command.add_option("PROFILE", flags->profiles, "What --profile-out wrote")
-      ->required();
+  command
+      .add_option("PROFILE", flags->profiles,
+                  "What --profile-out wrote; several runs or ranks stay apart")
+      ->required()
+      ->option_text("...");
   command
       .add_option("--format", flags->format,
-                  "As JSON, several profiles make an array (default: table)")
-      ->check(CLI::IsMember({"table", "json"}))
-      ->option_text("table|json");
+                  "table (the default), source, html, json, csv or perfetto")
+      ->check(
+          CLI::IsMember({"table", "source", "html", "json", "csv", "perfetto"}))
+      ->option_text("FORMAT");
   command.add_option("-o,--output", flags->output, "Write here, not to stdout")
       ->option_text("PATH");
+  addSelectionOptions(command, *flags);
+  command
+      .add_option("--code", flags->code,
+                  "What the source view lists, of python,mlir,cuda,ptx "
+                  "(default: all but ptx)")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::IsMember(languages))
+      ->option_text("LIST");
+  command
+      .add_flag("--full", flags->full,
+                "Every line of the source view, uncut; all details of a "
+                "fusion's segments")
+      ->option_text(" ");
+  command.footer("Examples:\n"
+                 "  opclock report p.json --sort=cycles --top=5\n"
+                 "  opclock report p.json --format=source --scope=exp\n"
+                 "  opclock report rank*.json --format=html -o report.html");
   return [flags] { return runReport(*flags); };
 }
 

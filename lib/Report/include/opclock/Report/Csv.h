@@ -34,9 +34,10 @@ public:
   }
   void endRow();
 
-  template <typename... Cells>
-  void addRow(const Cells &...cells) {
-    (add(cells), ...);
+  void addCells(const auto &...cells) { (add(cells), ...); }
+  /// Adds the row's last cells, and ends it.
+  void addRow(const auto &...cells) {
+    addCells(cells...);
     endRow();
   }
 

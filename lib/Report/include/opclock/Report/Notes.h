@@ -16,6 +16,10 @@ inline constexpr double MaxProbeShare = 0.10;
 std::vector<std::string> notes(const rt::Profile &profile,
                                const rt::KernelProfile &kernel);
 
+/// Why a kernel has no breakdown, or nothing if it has one.
+std::string whyNoScopes(const rt::Profile &profile,
+                        const rt::KernelProfile &kernel);
+
 /// The ways in which the probes may have distorted the kernel's breakdown.
 std::vector<std::string> warnings(const rt::Profile &profile,
                                   const rt::KernelProfile &kernel);

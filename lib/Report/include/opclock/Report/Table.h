@@ -1,13 +1,17 @@
 #ifndef OPCLOCK_REPORT_TABLE_H
 #define OPCLOCK_REPORT_TABLE_H
 
+#include "opclock/Report/Terminal.h"
 #include "opclock/Runtime/Profile.h"
 
 namespace opclock::report {
 
 /// The profile as text for a terminal: for each kernel a tree of scopes in both
 /// views, or, if only grid collectives were probed, their last block's times.
-std::string renderTable(const rt::Profile &profile);
+/// The fusion's segments come first, in full if `verbose`, and the findings
+/// last.
+std::string renderTable(const rt::Profile &profile,
+                        const Terminal &terminal = {}, bool verbose = false);
 
 /// Such as "NVIDIA H100 (simulated; sm_90, 132 SMs)".
 std::string describe(const rt::DeviceInfo &device);

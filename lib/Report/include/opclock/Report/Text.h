@@ -21,6 +21,9 @@ size_t displayWidth(std::string_view text);
 /// Printable `text` cut to `width` columns, by an ellipsis in its middle.
 std::string elide(std::string_view text, size_t width);
 
+/// The same by an ellipsis at its end.
+std::string cut(std::string_view text, size_t width);
+
 /// Printable `text` as lines within the page, each after `indent` spaces.
 std::string paragraph(std::string_view text, size_t indent,
                       size_t pageWidth = PageWidth);

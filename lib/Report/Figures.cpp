@@ -1,0 +1,94 @@
+#include "Figures.h"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/core.h>
+
+namespace opclock::report {
+
+double ratio(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0
+                    : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+double blockCount(const rt::KernelProfile &kernel) {
+  return static_cast<double>(kernel.grid[0]) * kernel.grid[1] * kernel.grid[2];
+}
+
+std::vector<const SegmentProfile *>
+segmentsOfKernels(const rt::Profile &profile) {
+  std::multimap<std::string_view, const SegmentProfile *> unused;
+  if (profile.fusion)
+    for (const SegmentProfile &segment : profile.fusion->segments)
+      unused.emplace(segment.name, &segment);
+  std::vector<const SegmentProfile *> segments;
+  for (const rt::KernelProfile &kernel : profile.kernels) {
+    auto found = unused.lower_bound(kernel.name);
+    bool has = found != unused.end() && found->first == kernel.name;
+    segments.push_back(has ? unused.extract(found).mapped() : nullptr);
+  }
+  return segments;
+}
+
+std::vector<const SegmentProfile *> otherSegments(const rt::Profile &profile) {
+  if (!profile.fusion)
+    return {};
+  std::vector<const SegmentProfile *> others;
+  for (const SegmentProfile &segment : profile.fusion->segments)
+    others.push_back(&segment);
+  for (const SegmentProfile *taken : segmentsOfKernels(profile))
+    if (taken)
+      others[taken - profile.fusion->segments.data()] = nullptr;
+  std::erase(others, nullptr);
+  return others;
+}
+
+rt::KernelProfile asKernel(const SegmentProfile &segment) {
+  LaunchInfo launch = segment.launch.value_or(LaunchInfo{{0, 0, 0}, {0, 0, 0}});
+  return {.name = segment.name,
+          .schedule = segment.scheduler,
+          .grid = launch.grid,
+          .block = launch.block,
+          .plain = rt::KernelCost{.timeUs = segment.kernelTime.median,
+                                  .registers = launch.registers,
+                                  .repeats = segment.kernelTime}};
+}
+
+double totalTimeUs(const rt::KernelProfile &kernel) {
+  return kernel.timeUs().value_or(0) *
+         static_cast<double>(std::max<uint64_t>(kernel.launches, 1));
+}
+
+bool isSampled(const rt::Profile &profile) {
+  return std::ranges::any_of(
+      profile.kernels, [](const auto &kernel) { return kernel.sample > 1; });
+}
+
+std::string caveat(bool modelled, bool sampled) {
+  if (modelled)
+    return sampled ? "modelled and sampled" : "modelled";
+  return sampled ? "sampled" : "";
+}
+
+std::string shortLocation(std::string_view location) {
+  location.remove_prefix(location.rfind('/') + 1);
+  if (location.ends_with(":0") && std::ranges::count(location, ':') > 1)
+    location.remove_suffix(2);
+  return printable(location);
+}
+
+std::string formatCycles(double cycles) {
+  if (cycles < 9.95)
+    return fmt::format("{:.1f}", cycles);
+  if (cycles >= 1e10)
+    return fmt::format("{:.3g}", cycles);
+  return grouped(std::llround(cycles));
+}
+
+Style heat(double share) {
+  return share >= 0.3   ? Style::Red
+         : share >= 0.1 ? Style::Yellow
+                        : Style::Plain;
+}
+
+} // namespace opclock::report

@@ -1,0 +1,60 @@
+// Figures and words that several views derive from a profile.
+
+#ifndef OPCLOCK_LIB_REPORT_FIGURES_H
+#define OPCLOCK_LIB_REPORT_FIGURES_H
+
+#include "opclock/Report/Terminal.h"
+#include "opclock/Runtime/Profile.h"
+
+#include <map>
+
+namespace opclock::report {
+
+/// Sorts by `keyOf`, least first, and keeps the order of equals. With GCC 12's
+/// library, std::stable_sort draws a warning from clang.
+template <typename T>
+void sortStably(std::vector<T> &items, const auto &keyOf) {
+  std::multimap<decltype(keyOf(items[0])), T> sorted;
+  for (T &item : items) {
+    auto key = keyOf(item);
+    sorted.emplace(key, std::move(item));
+  }
+  items.clear();
+  for (auto &entry : sorted)
+    items.push_back(std::move(entry.second));
+}
+
+/// 0 if `whole` is.
+double ratio(uint64_t part, uint64_t whole);
+
+double blockCount(const rt::KernelProfile &kernel);
+
+/// The segment of each kernel, or null.
+std::vector<const SegmentProfile *>
+segmentsOfKernels(const rt::Profile &profile);
+
+/// The segments that are no kernel of the profile, such as a library's calls.
+std::vector<const SegmentProfile *> otherSegments(const rt::Profile &profile);
+
+/// Such a segment as a kernel with no scopes. An unknown grid is all zeros.
+rt::KernelProfile asKernel(const SegmentProfile &segment);
+
+/// A kernel's time over all its launches, or 0 if that is unknown.
+double totalTimeUs(const rt::KernelProfile &kernel);
+
+bool isSampled(const rt::Profile &profile);
+
+/// "modelled", "sampled", "modelled and sampled", or nothing.
+std::string caveat(bool modelled, bool sampled);
+
+/// "models/norm.py:12:0" as a printable "norm.py:12".
+std::string shortLocation(std::string_view location);
+
+std::string formatCycles(double cycles);
+
+/// How a share of a kernel's cycles is painted.
+Style heat(double share);
+
+} // namespace opclock::report
+
+#endif

@@ -1,0 +1,267 @@
+#include "opclock/Report/Findings.h"
+
+#include "Figures.h"
+#include "opclock/Report/Notes.h"
+#include "opclock/Report/View.h"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/core.h>
+
+namespace opclock::report {
+namespace {
+
+constexpr size_t mostPerKernel = 3;
+/// Shares of a kernel's cycles from which something is worth a sentence.
+constexpr double notable = 0.10;
+constexpr double dominant = 0.35;
+/// How many times the mean makes a warp or an SM an outlier.
+constexpr double outlier = 2;
+/// From here on, a kernel gains little but by moving fewer bytes.
+constexpr double nearPeakPercent = 70;
+/// More blocks can't help a warp that lives little longer than a launch takes.
+constexpr uint64_t longLifeCycles = 10'000;
+
+std::string wholePercent(double share) {
+  return share < 0.095 ? percent(share) : fmt::format("{:.0f}%", 100 * share);
+}
+
+std::string times(double factor) {
+  return fmt::format("{:.{}f} times", factor, factor < 9.95 ? 1 : 0);
+}
+
+std::string named(const rt::ScopeProfile &scope) {
+  std::string name = "'" + elide(printable(scope.name), 60) + "'";
+  return scope.location.empty()
+             ? name
+             : name + " (" + elide(shortLocation(scope.location), 40) + ")";
+}
+
+double weightiestFirst(const Finding &finding) { return -finding.weight; }
+
+bool isLoad(const rt::ScopeProfile &scope) { return scope.kind == "load"; }
+bool isWait(const rt::ScopeProfile &scope) { return scope.kind == "sync"; }
+
+/// Each rule adds a finding if the numbers support it. Until `run` returns, a
+/// weight is a part of this kernel's time.
+class Examiner {
+public:
+  Examiner(const rt::Profile &profile, const rt::KernelProfile &kernel,
+           const SegmentProfile *segment)
+      : profile(profile), kernel(kernel), segment(segment) {}
+
+  std::vector<Finding> run() {
+    spills();
+    if (kernel.warps > 0 && kernel.all.cycles > 0) {
+      idleSms();
+      loads();
+      waits();
+      tail();
+      costliestOp();
+      unevenSms();
+      uncovered();
+    }
+    sortStably(found, weightiestFirst);
+    found.resize(std::min(found.size(), mostPerKernel));
+    return std::move(found);
+  }
+
+private:
+  /// A scope's own share of all warps' cycles; 0 where that is in doubt.
+  double share(const rt::ScopeProfile &scope) const {
+    return scope.status == rt::ScopeStatus::Ok
+               ? ratio(scope.all.selfCycles.value_or(0), kernel.all.cycles)
+               : 0;
+  }
+  double lastShare(const rt::ScopeProfile &scope) const {
+    return scope.status == rt::ScopeStatus::Ok
+               ? ratio(scope.last.selfCycles.value_or(0), kernel.last.cycles)
+               : 0;
+  }
+
+  struct Group {
+    /// Null if no scope has any score.
+    const rt::ScopeProfile *largest = nullptr;
+    double most = 0;
+    double total = 0;
+  };
+  Group gather(const auto &score) const {
+    Group group;
+    for (const rt::ScopeProfile &scope : kernel.scopes) {
+      double value = scope.kind == OmittedKind ? 0 : score(scope);
+      group.total += value;
+      if (value > group.most)
+        group = {&scope, value, group.total};
+    }
+    return group;
+  }
+
+  /// Such as "at 'a'", or "at barriers, most at 'a', 20%".
+  static std::string where(const Group &group, std::string_view preposition,
+                           std::string_view plural) {
+    if (group.total - group.most < 0.005)
+      return fmt::format("{} {}", preposition, named(*group.largest));
+    return fmt::format("{0} {1}, {2} {0} {3} alone", preposition, plural,
+                       wholePercent(group.most), named(*group.largest));
+  }
+
+  void add(const rt::ScopeProfile *scope, double weight, std::string text) {
+    found.push_back({0, scope ? std::optional(scope->id) : std::nullopt, weight,
+                     std::move(text) + "."});
+  }
+
+  void spills() {
+    if (kernel.plain && kernel.plain->spillBytes > 0)
+      add(nullptr, notable,
+          fmt::format("The kernel spills {} of registers to local memory",
+                      counted(kernel.plain->spillBytes, "byte")));
+  }
+
+  void idleSms() {
+    double blocks = blockCount(kernel);
+    int sms = profile.device.sms;
+    if (2 * blocks > sms || kernel.last.cycles < longLifeCycles)
+      return;
+    auto busy = static_cast<int>(blocks);
+    add(nullptr, 1,
+        fmt::format("The grid has only {}, so {} of the {} SMs stay idle",
+                    counted(busy, "block"), sms - busy, sms));
+  }
+
+  void loads() {
+    Group group = gather([&](auto &s) { return isLoad(s) ? share(s) : 0; });
+    if (group.total < dominant)
+      return;
+    std::string text =
+        fmt::format("{} of cycles wait {}", wholePercent(group.total),
+                    where(group, "for", "loads"));
+    std::optional<double> reached =
+        segment ? segment->percentOfPeak() : std::nullopt;
+    double weight = group.total;
+    if (reached && *reached >= nearPeakPercent) {
+      text += fmt::format(". At {:.0f}% of peak bandwidth, there is little to "
+                          "gain but by moving fewer bytes",
+                          *reached);
+      weight *= std::max(0.0, 1 - *reached / 100);
+    } else if (reached) {
+      text += fmt::format(", yet the kernel reaches only {} of peak bandwidth",
+                          wholePercent(*reached / 100));
+    }
+    add(group.largest, weight, text);
+  }
+
+  void waits() {
+    Group group = gather([&](auto &s) { return isWait(s) ? share(s) : 0; });
+    double lag = static_cast<double>(kernel.last.cycles) /
+                 ratio(kernel.all.cycles, kernel.warps);
+    std::string late = "last warp lives " + times(lag) + " the mean";
+    if (group.total >= notable)
+      add(group.largest, group.total,
+          fmt::format("{} of cycles wait {}{}", wholePercent(group.total),
+                      where(group, "at", "barriers"),
+                      lag >= outlier ? "; the " + late : ""));
+    else if (lag >= outlier)
+      add(gather([&](auto &s) { return lastShare(s); }).largest,
+          lastWarpsPart() * (1 - 1 / lag), "The " + late);
+  }
+
+  void tail() {
+    Group group = gather([&](auto &s) {
+      return lastShare(s) >= 2 * outlier * share(s) ? lastShare(s) : 0;
+    });
+    if (group.most >= notable)
+      add(group.largest, group.most * lastWarpsPart(),
+          fmt::format("{} is a tail: {} of the critical path, but {} of all "
+                      "warps' cycles",
+                      named(*group.largest), wholePercent(group.most),
+                      wholePercent(share(*group.largest))));
+  }
+
+  void costliestOp() {
+    Group group =
+        gather([&](auto &s) { return isLoad(s) || isWait(s) ? 0 : share(s); });
+    if (group.most < notable)
+      return;
+    const rt::ScopeProfile &scope = *group.largest;
+    std::string text = fmt::format(
+        "{} takes {} of cycles{}", named(scope), wholePercent(group.most),
+        scope.all.cycles == scope.all.selfCycles ? ""
+                                                 : " outside its children");
+    if (scope.all.hits.value_or(0) > 0)
+      text += fmt::format(
+          ", {} a hit",
+          formatCycles(ratio(*scope.all.selfCycles, *scope.all.hits)));
+    add(&scope, group.most, text);
+  }
+
+  void unevenSms() {
+    Group group = gather([&](auto &s) {
+      return s.spread && s.spread->mean > 0 &&
+                     s.spread->max >= outlier * s.spread->mean
+                 ? share(s)
+                 : 0;
+    });
+    if (group.most < notable)
+      return;
+    const rt::Spread &spread = *group.largest->spread;
+    add(group.largest, group.most / 2,
+        fmt::format("On the slowest SM, {} takes {} its mean",
+                    named(*group.largest), times(spread.max / spread.mean)));
+  }
+
+  void uncovered() {
+    double outside =
+        ratio(kernel.all.otherCycles.value_or(0), kernel.all.cycles);
+    if (profile.probes == rt::ProbeMode::Ops && outside >= dominant)
+      add(nullptr, outside,
+          wholePercent(outside) + " of cycles are outside every scope");
+  }
+
+  /// In a grid of many waves, the critical path is a small part of the time.
+  double lastWarpsPart() const {
+    std::optional<double> life = toMicroseconds(profile, kernel.last.cycles);
+    double time = kernel.timeUs().value_or(0);
+    return life && time > 0 ? std::min(1.0, *life / time) : 1;
+  }
+
+  const rt::Profile &profile;
+  const rt::KernelProfile &kernel;
+  const SegmentProfile *segment;
+  std::vector<Finding> found;
+};
+
+/// Each kernel's part of the time, or of the cycles if a time is unknown.
+std::vector<double> kernelWeights(const rt::Profile &profile) {
+  bool timed = std::ranges::all_of(profile.kernels, [](const auto &kernel) {
+    return totalTimeUs(kernel) > 0;
+  });
+  std::vector<double> weights;
+  double total = 0;
+  for (const rt::KernelProfile &kernel : profile.kernels)
+    total += weights.emplace_back(
+        timed ? totalTimeUs(kernel)
+              : static_cast<double>(kernel.all.cycles) * kernel.sample);
+  for (double &weight : weights)
+    weight = total > 0 ? weight / total : 1;
+  return weights;
+}
+
+} // namespace
+
+std::vector<Finding> findings(const rt::Profile &profile) {
+  std::vector<const SegmentProfile *> segments = segmentsOfKernels(profile);
+  std::vector<double> weights = kernelWeights(profile);
+  std::vector<Finding> all;
+  for (size_t i = 0; i < profile.kernels.size(); ++i) {
+    for (Finding &finding :
+         Examiner(profile, profile.kernels[i], segments[i]).run()) {
+      finding.kernel = i;
+      finding.weight *= weights[i];
+      all.push_back(std::move(finding));
+    }
+  }
+  sortStably(all, weightiestFirst);
+  return all;
+}
+
+} // namespace opclock::report

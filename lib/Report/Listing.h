@@ -1,0 +1,53 @@
+// Ties the lines of each form of a kernel's code to its scopes.
+
+#ifndef OPCLOCK_LIB_REPORT_LISTING_H
+#define OPCLOCK_LIB_REPORT_LISTING_H
+
+#include "opclock/Runtime/Profile.h"
+
+#include <map>
+
+namespace opclock::report {
+
+/// Without their line ends, and without a byte order mark.
+std::vector<std::string_view> splitLines(std::string_view text);
+
+/// `line` made printable, with spaces for its tabs.
+std::string printableCode(std::string_view line);
+
+/// A line of generated code.
+struct CodeLine {
+  /// Counted from 1.
+  int number = 0;
+  std::string_view text;
+  /// The scope whose own work it is.
+  std::optional<int> scope;
+  /// It is there for the probes.
+  bool probe = false;
+};
+
+std::vector<CodeLine> cudaLines(const rt::KernelCode &code);
+/// Goes by the PTX's line directives, which it leaves out, along with empty
+/// lines and the marks round inline assembly.
+std::vector<CodeLine> ptxLines(const rt::KernelCode &code);
+
+/// What a location such as "model.py:12:4" names.
+struct Place {
+  std::string_view file;
+  int line = 0;
+};
+std::optional<Place> parsePlace(std::string_view location);
+
+/// A file's lines that scopes name, and a few round each, by their numbers.
+/// Empty if the file was not found.
+using Excerpt = std::map<int, std::string>;
+
+/// An excerpt for each file that the scopes' locations name, other than the
+/// input that the profile holds. A file is looked for from the working folder,
+/// then from the input's folder and those above it.
+std::map<std::string, Excerpt, std::less<>>
+readExcerpts(const rt::Profile &profile);
+
+} // namespace opclock::report
+
+#endif

@@ -1,0 +1,256 @@
+// An SM is a process of the trace, and a block's warp is a thread in it. One
+// more process for each profile holds its kernels.
+
+#include "Figures.h"
+#include "opclock/Report/Formats.h"
+#include "opclock/Report/Notes.h"
+#include "opclock/Runtime/JsonWriter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/core.h>
+#include <map>
+
+namespace opclock::report {
+namespace {
+
+/// Whole nanoseconds, which is what Perfetto keeps. Rounding both ends of every
+/// slice the same way keeps slices nested.
+using Nanoseconds = int64_t;
+
+Nanoseconds toNanoseconds(double nanoseconds) {
+  // A day: sums of such times can't overflow.
+  return std::llround(std::clamp(nanoseconds, 0.0, 86'400e9));
+}
+
+struct Track {
+  int pid = 0;
+  int tid = 0;
+};
+
+class TraceWriter {
+public:
+  TraceWriter(rt::JsonWriter &json, bool several)
+      : json(json), several(several) {}
+
+  void write(const View &view) {
+    const rt::Profile &profile = view.profile;
+    prefix = several ? printable(view.label) + ": " : "";
+    std::string basis = caveat(profile.device.simulated, isSampled(profile));
+    suffix = basis.empty() ? "" : " (" + basis + ")";
+    declareWarps(profile);
+
+    Nanoseconds now = 0;
+    for (const rt::KernelProfile &kernel : profile.kernels) {
+      Nanoseconds length =
+          std::max(writeCriticalPath(profile, kernel, now),
+                   kernel.timeline ? writeTimeline(kernel, now) : 0);
+      // The scopes are the probed kernel's, so its time is the one to draw.
+      std::optional<double> timeUs = kernel.probed && kernel.probed->timeUs
+                                         ? kernel.probed->timeUs
+                                         : kernel.timeUs();
+      length = std::max(length, toNanoseconds(1e3 * timeUs.value_or(0)));
+      slice(kernels, kernel.name, "kernel", now, now + length, [&] {
+        json.member("modelled", profile.device.simulated);
+        json.member("sample", kernel.sample);
+        json.member("time_us", kernel.timeUs());
+        json.member("schedule", printable(kernel.schedule));
+        if (kernel.timeline)
+          json.member("dropped_events", kernel.timeline->dropped);
+      });
+      if (kernel.timeline && kernel.timeline->dropped > 0)
+        slice(kernels, counted(kernel.timeline->dropped, "event") + " dropped",
+              "dropped", now, now + length, [] {});
+      now += length;
+    }
+    for (const SegmentProfile *segment : otherSegments(profile)) {
+      Nanoseconds length = toNanoseconds(1e3 * segment->kernelTime.median);
+      slice(kernels, segment->name, "kernel", now, now + length,
+            [&] { json.member("modelled", profile.device.simulated); });
+      now += length;
+    }
+  }
+
+private:
+  using Warp = std::tuple<int, uint64_t, int>;
+
+  void metadata(std::string_view what, Track track, std::string_view key,
+                const auto &value) {
+    json.object([&] {
+      json.member("ph", "M");
+      json.member("name", what);
+      json.member("pid", track.pid);
+      json.member("tid", track.tid);
+      json.key("args").object([&] { json.member(key, value); });
+    });
+  }
+
+  int addProcess(const std::string &name) {
+    Track track{++lastId, 0};
+    metadata("process_name", track, "name", prefix + name + suffix);
+    metadata("process_sort_index", track, "sort_index", track.pid);
+    return track.pid;
+  }
+
+  Track addThread(int pid, const std::string &name) {
+    Track track{pid, ++lastId};
+    metadata("thread_name", track, "name", name);
+    metadata("thread_sort_index", track, "sort_index", track.tid);
+    return track;
+  }
+
+  static std::string warpName(const Warp &warp) {
+    return fmt::format("block {} warp {}", std::get<1>(warp),
+                       std::get<2>(warp));
+  }
+
+  /// Numbers the tracks in order of SM, block and warp.
+  void declareWarps(const rt::Profile &profile) {
+    int summary =
+        addProcess(profile.name.empty() ? "Profile" : printable(profile.name));
+    kernels = addThread(summary, "kernels, end to end");
+    criticalPath = addThread(summary, "critical path: sums, not a timeline");
+
+    warps.clear();
+    for (const rt::KernelProfile &kernel : profile.kernels)
+      if (kernel.timeline)
+        for (const rt::TimelineEvent &event : kernel.timeline->events)
+          warps[{event.sm, event.block, event.warp}];
+    std::optional<int> sm;
+    int pid = 0;
+    for (auto &[warp, tracks] : warps) {
+      if (sm != std::get<0>(warp)) {
+        sm = std::get<0>(warp);
+        pid = addProcess(fmt::format("SM {}", *sm));
+      }
+      tracks.push_back(addThread(pid, warpName(warp)));
+    }
+  }
+
+  void slice(Track track, std::string_view name, std::string_view category,
+             Nanoseconds start, Nanoseconds end, const auto &addArguments) {
+    auto microseconds = [](Nanoseconds time) {
+      return fmt::format("{}.{:03}", time / 1000, time % 1000);
+    };
+    json.object([&] {
+      json.member("ph", "X");
+      json.member("name", printable(name));
+      json.member("cat", printable(category));
+      json.member("pid", track.pid);
+      json.member("tid", track.tid);
+      json.key("ts").literal(microseconds(start));
+      json.key("dur").literal(microseconds(end - start));
+      json.key("args").object(addArguments);
+    });
+  }
+
+  /// Lays the last warp's sums side by side, and returns their length.
+  Nanoseconds writeCriticalPath(const rt::Profile &profile,
+                                const rt::KernelProfile &kernel,
+                                Nanoseconds origin) {
+    if (!toMicroseconds(profile, 0))
+      return 0;
+    auto at = [&](uint64_t cycles) {
+      return origin + toNanoseconds(1e3 * *toMicroseconds(profile, cycles));
+    };
+    // Where the next child of each scope starts, by its id plus one.
+    std::vector<uint64_t> next(kernel.scopes.size() + 1);
+    for (const rt::ScopeProfile &scope : kernel.scopes) {
+      uint64_t &cursor = next[scope.parent.value_or(-1) + 1];
+      uint64_t start = next[scope.id + 1] = cursor;
+      cursor += scope.last.cycles.value_or(0);
+      if (at(cursor) > at(start))
+        slice(criticalPath, scope.name, scope.kind, at(start), at(cursor), [&] {
+          json.member("location", printable(scope.location));
+          json.member("cycles", scope.last.cycles);
+          json.member("hits", scope.last.hits);
+          json.member("status", rt::toString(scope.status));
+        });
+    }
+    return at(kernel.last.cycles) - origin;
+  }
+
+  /// Returns when the last event ends.
+  Nanoseconds writeTimeline(const rt::KernelProfile &kernel,
+                            Nanoseconds origin) {
+    struct Stay {
+      Warp warp;
+      Nanoseconds start;
+      Nanoseconds end;
+      /// -1 for the warp's whole life.
+      int scope;
+    };
+    std::vector<Stay> stays;
+    for (const rt::TimelineEvent &event : kernel.timeline->events)
+      stays.push_back({{event.sm, event.block, event.warp},
+                       toNanoseconds(event.startNs),
+                       toNanoseconds(std::max(event.startNs, event.endNs)),
+                       event.scope.value_or(-1)});
+    // A slice must come before those within it.
+    std::ranges::sort(stays, {}, [](const Stay &stay) {
+      return std::tuple(stay.warp, stay.start, -stay.end, stay.scope);
+    });
+
+    Nanoseconds length = 0;
+    // For each of the warp's tracks, the ends of the slices still open on it.
+    std::vector<std::vector<Nanoseconds>> open;
+    for (size_t i = 0; i < stays.size(); ++i) {
+      const Stay &stay = stays[i];
+      if (i > 0 && stays[i - 1].warp != stay.warp)
+        open.clear();
+      // Slices of one track must nest, and divergent scopes need not.
+      size_t lane = 0;
+      for (; lane < open.size(); ++lane) {
+        while (!open[lane].empty() && open[lane].back() <= stay.start)
+          open[lane].pop_back();
+        if (open[lane].empty() || stay.end <= open[lane].back())
+          break;
+      }
+      open.resize(std::max(open.size(), lane + 1));
+      open[lane].push_back(stay.end);
+      std::vector<Track> &tracks = warps[stay.warp];
+      if (lane == tracks.size())
+        tracks.push_back(
+            addThread(tracks[0].pid, warpName(stay.warp) + ", divergent"));
+
+      const rt::ScopeProfile *scope =
+          stay.scope < 0 ? nullptr : &kernel.scopes[stay.scope];
+      slice(tracks[lane], scope ? scope->name : kernel.name,
+            scope ? std::string_view(scope->kind) : "warp", origin + stay.start,
+            origin + stay.end, [&] {
+              if (scope && !scope->location.empty())
+                json.member("location", printable(scope->location));
+            });
+      length = std::max(length, stay.end);
+    }
+    return length;
+  }
+
+  rt::JsonWriter &json;
+  bool several;
+  /// Processes and threads share one series, since a thread with its process's
+  /// number is taken for a main thread.
+  int lastId = 0;
+  std::string prefix;
+  std::string suffix;
+  Track kernels;
+  Track criticalPath;
+  std::map<Warp, std::vector<Track>> warps;
+};
+
+} // namespace
+
+std::string renderPerfetto(std::span<const View> views) {
+  rt::JsonWriter json(2);
+  json.object([&] {
+    json.member("displayTimeUnit", "ns");
+    json.key("traceEvents").array([&] {
+      TraceWriter writer(json, views.size() > 1);
+      for (const View &view : views)
+        writer.write(view);
+    });
+  });
+  return json.take() + "\n";
+}
+
+} // namespace opclock::report

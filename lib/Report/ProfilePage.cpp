@@ -1,0 +1,179 @@
+// Writes what web/profile.js draws. Every text is made printable here, and the
+// script never takes one for markup.
+
+#include "Figures.h"
+#include "Headings.h"
+#include "Listing.h"
+#include "opclock/Report/Formats.h"
+#include "opclock/Report/FusionTable.h"
+#include "opclock/Report/Html.h"
+#include "opclock/Report/Notes.h"
+#include "opclock/Runtime/JsonWriter.h"
+
+namespace opclock::report {
+namespace {
+
+constexpr std::string_view style =
+#include "profile.css.inc"
+    ;
+constexpr std::string_view body =
+#include "profile.html.inc"
+    ;
+constexpr std::string_view script =
+#include "code.js.inc"
+#include "flame.js.inc"
+#include "profile.js.inc"
+#include "scopes.js.inc"
+    ;
+
+/// What a line of generated code has in place of a scope's id.
+constexpr int noScope = -1;
+constexpr int probeCode = -2;
+
+/// An array, in the order that `readScope` in web/scopes.js takes, since keys
+/// would make a large page three times the size.
+void writeScope(rt::JsonWriter &json, const rt::ScopeProfile &scope) {
+  std::optional<Place> place = parsePlace(scope.location);
+  json.value(scope.parent);
+  json.value(printable(scope.name));
+  json.value(printable(scope.kind));
+  json.value(printable(place ? place->file : scope.location));
+  json.value(place ? std::optional(place->line) : std::nullopt);
+  json.value(scope.inputLine);
+  json.value(rt::toString(scope.status));
+  json.value(scope.bytes);
+  for (const rt::ScopeCounts *counts : {&scope.all, &scope.last}) {
+    json.value(counts->hits);
+    json.value(counts->cycles);
+    json.value(counts->selfCycles);
+  }
+  if (const std::optional<rt::Spread> &spread = scope.spread) {
+    json.value(spread->sms);
+    for (double cycles : {spread->min, spread->mean, spread->max})
+      json.value(cycles);
+  }
+}
+
+void writeCode(rt::JsonWriter &json, const std::vector<CodeLine> &lines) {
+  json.array([&] {
+    for (const CodeLine &line : lines)
+      json.array([&] {
+        json.value(line.number);
+        json.value(printableCode(line.text));
+        json.value(line.scope.value_or(line.probe ? probeCode : noScope));
+      });
+  });
+}
+
+void writeThroughput(rt::JsonWriter &json, const Throughput &work) {
+  json.member("gbPerSecond", work.gbPerSecond());
+  json.member("peakGbPerSecond", work.peakGbPerSecond);
+}
+
+void writeKernel(rt::JsonWriter &json, const rt::Profile &profile,
+                 const rt::KernelProfile &kernel) {
+  json.member("name", printable(kernel.name));
+  json.member("schedule", printable(kernel.schedule));
+  json.member("facts", launchFacts(kernel));
+  json.member("shapes", shapesOf(kernel));
+  json.member("timeUs", kernel.timeUs());
+  json.member("totalUs", totalTimeUs(kernel));
+  json.member("sample", kernel.sample);
+  json.member("empty", whyNoScopes(profile, kernel));
+  json.member("notes", notes(profile, kernel));
+  json.member("warnings", warnings(profile, kernel));
+  for (const rt::KernelCounts *counts : {&kernel.all, &kernel.last})
+    json.key(counts == &kernel.all ? "all" : "last").object([&] {
+      json.member("cycles", counts->cycles);
+      json.member("probes", counts->probeCycles);
+      json.member("other", counts->otherCycles);
+    });
+  json.key("scopes").array([&] {
+    for (const rt::ScopeProfile &scope : kernel.scopes)
+      json.array([&] { writeScope(json, scope); });
+  });
+  if (kernel.code) {
+    writeCode(json.key("cuda"), cudaLines(*kernel.code));
+    writeCode(json.key("ptx"), ptxLines(*kernel.code));
+  }
+}
+
+void writeKernels(rt::JsonWriter &json, const rt::Profile &profile) {
+  std::vector<const SegmentProfile *> segments = segmentsOfKernels(profile);
+  for (size_t i = 0; i < profile.kernels.size(); ++i)
+    json.object([&] {
+      writeKernel(json, profile, profile.kernels[i]);
+      if (segments[i])
+        writeThroughput(json, *segments[i]);
+    });
+  for (const SegmentProfile *segment : otherSegments(profile))
+    json.object([&] {
+      writeKernel(json, profile, asKernel(*segment));
+      writeThroughput(json, *segment);
+    });
+}
+
+void writeSources(rt::JsonWriter &json, const rt::Profile &profile) {
+  json.member("inputPath", printable(profile.source.path));
+  json.key("input").array([&] {
+    for (std::string_view line : splitLines(profile.source.text))
+      json.value(printableCode(line));
+  });
+  json.key("files").array([&] {
+    for (const auto &file : readExcerpts(profile))
+      json.array([&] {
+        json.value(printable(file.first));
+        json.array([&] {
+          for (const auto &line : file.second)
+            json.array([&] {
+              json.value(line.first);
+              json.value(line.second);
+            });
+        });
+      });
+  });
+}
+
+void writeProfile(rt::JsonWriter &json, const View &view) {
+  const rt::Profile &profile = view.profile;
+  json.member("label", printable(view.label));
+  json.member("name", printable(profile.name));
+  json.member("device", deviceAndClock(profile));
+  json.member("toolchain", printable(profile.toolchain));
+  json.member("modelled", profile.device.simulated);
+  json.member("sampled", isSampled(profile));
+  json.member("kernelsLeftOut", view.kernelsLeftOut);
+  json.member("clockMhz", profile.calibration.clockMhz);
+  if (const std::optional<FusionProfile> &fusion = profile.fusion)
+    json.key("fusion").object([&] {
+      json.member("timeUs", fusion->kernelTime.median);
+      json.member("notes", fusionNotes(profile));
+      writeThroughput(json, *fusion);
+    });
+  json.key("findings").array([&] {
+    for (const Finding &finding : view.findings)
+      json.object([&] {
+        json.member("kernel", finding.kernel);
+        json.member("scope", finding.scope);
+        json.member("text", finding.text);
+      });
+  });
+  json.key("kernels").array([&] { writeKernels(json, profile); });
+  writeSources(json, profile);
+}
+
+} // namespace
+
+std::string renderHtml(std::span<const View> views) {
+  rt::JsonWriter json;
+  json.array([&] {
+    for (const View &view : views)
+      json.object([&] { writeProfile(json, view); });
+  });
+  std::string title = "opclock";
+  if (!views.empty() && !views[0].profile.name.empty())
+    title = views[0].profile.name + " - " + title;
+  return renderPage({title, style, body, json.take(), script});
+}
+
+} // namespace opclock::report

@@ -1,0 +1,275 @@
+#include "Figures.h"
+#include "Headings.h"
+#include "Listing.h"
+#include "opclock/Report/Formats.h"
+
+#include <algorithm>
+#include <climits>
+#include <fmt/format.h>
+#include <set>
+
+namespace opclock::report {
+namespace {
+
+/// An input this short shows whole; a longer one, this many lines round an op.
+constexpr size_t shortInputLines = 120;
+constexpr int inputContext = 3;
+/// Below this width the scopes' names give their room to the code.
+constexpr size_t leastWidthForNames = 100;
+constexpr size_t widestNames = 24;
+
+struct Line {
+  int number = 0;
+  /// Printable.
+  std::string text;
+  /// The scopes whose own cycles this line's margin gives.
+  std::vector<int> scopes;
+  /// It belongs to a scope whose share an earlier line gave.
+  bool continues = false;
+};
+
+/// Scopes by the number of their line.
+using Owners = std::map<int, std::vector<int>>;
+
+class SourcePrinter {
+public:
+  SourcePrinter(const rt::Profile &profile, const SourceOptions &options,
+                const Terminal &terminal)
+      : profile(profile), options(options), terminal(terminal),
+        input(splitLines(profile.source.text)) {
+    if (std::ranges::count(options.languages, Language::Origin) > 0)
+      excerpts = readExcerpts(profile);
+  }
+
+  std::string print(const rt::KernelProfile &shown) {
+    kernel = &shown;
+    std::string text = "\n" + kernelHeading(shown, terminal);
+    if (shown.sample > 1)
+      text += say(terminal,
+                  fmt::format("Sampled: 1 block in {} recorded.",
+                              grouped(shown.sample)),
+                  Indent);
+    for (Language language : options.languages)
+      text += language == Language::Origin ? origins()
+              : language == Language::Mlir ? mlir()
+                                           : generated(language);
+    return text;
+  }
+
+private:
+  std::string origins() const {
+    std::map<std::string_view, Owners> files;
+    for (const rt::ScopeProfile &scope : kernel->scopes)
+      if (std::optional<Place> place = parsePlace(scope.location);
+          place && excerpts.contains(place->file))
+        files[place->file][place->line].push_back(scope.id);
+
+    std::string text;
+    for (auto &[file, owners] : files) {
+      const Excerpt &excerpt = excerpts.find(file)->second;
+      std::set<int> numbers;
+      for (const auto &[number, scopes] : owners) {
+        numbers.insert(number);
+        for (auto near = excerpt.lower_bound(number - inputContext);
+             near != excerpt.end() && near->first - inputContext <= number;
+             ++near)
+          numbers.insert(near->first);
+      }
+      std::vector<Line> lines;
+      for (int number : numbers)
+        lines.push_back({number,
+                         excerpt.contains(number) ? excerpt.at(number) : "",
+                         owners[number]});
+      text += listing(printable(file) +
+                          (excerpt.empty() ? " (could not be read)" : ""),
+                      lines, true);
+    }
+    return text;
+  }
+
+  std::string mlir() const {
+    if (input.empty())
+      return missing("input MLIR");
+    Owners owners;
+    for (const rt::ScopeProfile &scope : kernel->scopes)
+      if (scope.inputLine)
+        owners[*scope.inputLine].push_back(scope.id);
+    bool whole = options.full || (input.size() <= shortInputLines &&
+                                  profile.kernels.size() == 1);
+    std::vector<Line> lines;
+    for (int number = 1; number <= std::ssize(input); ++number) {
+      auto near = owners.lower_bound(number - inputContext);
+      if (!whole &&
+          (near == owners.end() || near->first > number + inputContext))
+        continue;
+      auto own = owners.find(number);
+      lines.push_back({number, printableCode(input[number - 1]),
+                       own == owners.end() ? std::vector<int>() : own->second});
+    }
+    return listing(profile.source.path.empty() ? "input MLIR"
+                                               : printable(profile.source.path),
+                   lines, true);
+  }
+
+  std::string generated(Language language) const {
+    const char *name = language == Language::Cuda ? "CUDA" : "PTX";
+    std::vector<CodeLine> code;
+    if (kernel->code)
+      code = (language == Language::Cuda ? cudaLines : ptxLines)(*kernel->code);
+    if (code.empty())
+      return missing(name);
+    bool whole = options.full || kernel->code->lines.empty();
+    std::vector<bool> seen(kernel->scopes.size());
+    std::vector<Line> lines;
+    for (const CodeLine &line : code) {
+      if (!line.scope && !whole)
+        continue;
+      lines.push_back(
+          {line.number, printableCode(line.text), {}, line.scope.has_value()});
+      if (line.scope && !seen[*line.scope]) {
+        seen[*line.scope] = true;
+        lines.back().scopes = {*line.scope};
+      }
+    }
+    return listing(
+        fmt::format("{}{}", name, whole ? "" : ", the scopes' own lines"),
+        lines, false);
+  }
+
+  std::string missing(std::string_view what) const {
+    return "\n" +
+           say(terminal,
+               fmt::format("The profile holds no {} for this kernel.", what),
+               Indent, Style::Dim);
+  }
+
+  /// The scopes' own share of a view; none if it can't be right.
+  std::optional<double> share(const std::vector<int> &scopes,
+                              rt::ScopeCounts rt::ScopeProfile::*view,
+                              uint64_t total) const {
+    double sum = 0;
+    for (int id : scopes) {
+      const rt::ScopeProfile &scope = kernel->scopes[id];
+      if (!(scope.*view).selfCycles ||
+          scope.status == rt::ScopeStatus::Overlapped)
+        return std::nullopt;
+      sum += ratio(*(scope.*view).selfCycles, total);
+    }
+    return sum;
+  }
+
+  std::string margin(const std::vector<int> &scopes) const {
+    bool rough = std::ranges::all_of(scopes, [&](int id) {
+      return kernel->scopes[id].status == rt::ScopeStatus::TooShort;
+    });
+    auto cell = [&](std::optional<double> value, size_t width) {
+      std::string number = value ? percent(*value) : "?";
+      if (rough && value && number[0] != '<')
+        number.insert(0, "~");
+      return terminal.paint(heat(value.value_or(0)),
+                            fmt::format("{:>{}}", number, width));
+    };
+    return cell(share(scopes, &rt::ScopeProfile::all, kernel->all.cycles), 6) +
+           cell(share(scopes, &rt::ScopeProfile::last, kernel->last.cycles), 9);
+  }
+
+  /// The costliest scope's name, and how many more there are.
+  std::string names(const std::vector<int> &scopes) const {
+    if (scopes.empty())
+      return "";
+    int costliest = std::ranges::max(
+        scopes, {}, [&](int id) { return kernel->scopes[id].all.selfCycles; });
+    std::string more =
+        scopes.size() > 1 ? fmt::format(" +{}", scopes.size() - 1) : "";
+    return elide(printable(kernel->scopes[costliest].name),
+                 widestNames - more.size()) +
+           more;
+  }
+
+  /// Generated code has too many gaps to mark each.
+  std::string listing(const std::string &title, const std::vector<Line> &lines,
+                      bool markGaps) const {
+    std::string text = "\n" + say(terminal, title, Indent, Style::Cyan);
+    if (lines.empty())
+      return text + say(terminal, "No line is tied to a scope.", Indent);
+    size_t nameWidth = 0;
+    if (terminal.width >= leastWidthForNames)
+      for (const Line &line : lines)
+        nameWidth = std::max(nameWidth, displayWidth(names(line.scopes)) + 2);
+    size_t numberWidth = std::to_string(lines.back().number).size() + 2;
+    auto row = [&](std::string_view shares, std::string_view name,
+                   std::string_view number) {
+      std::string start = fmt::format("  {}", shares);
+      if (nameWidth > 0)
+        start +=
+            fmt::format("  {}", name)
+                .append(nameWidth - std::min(nameWidth, displayWidth(name) + 2),
+                        ' ');
+      return start + terminal.paint(Style::Dim,
+                                    fmt::format("{:>{}}", number, numberWidth));
+    };
+    const std::string blank(15, ' ');
+    const size_t room = terminal.width - displayWidth(row(blank, "", "")) - 3;
+
+    text += terminal.paint(Style::Bold, "     all critical") + "\n";
+    int expected = lines.front().number;
+    std::vector<int> covered;
+    for (const Line &line : lines) {
+      if (markGaps && line.number != expected)
+        text += row(blank, "", "⋮") + "\n";
+      expected = line.number < INT_MAX ? line.number + 1 : 0;
+      covered.insert(covered.end(), line.scopes.begin(), line.scopes.end());
+      std::string code = options.full ? line.text : cut(line.text, room);
+      bool owned = line.continues || !line.scopes.empty();
+      text += row(!line.scopes.empty() ? margin(line.scopes)
+                  : line.continues     ? "     ┆        ┆"
+                                       : blank,
+                  names(line.scopes), std::to_string(line.number)) +
+              (code.empty() ? " │" : " │ ") +
+              terminal.paint(owned ? Style::Plain : Style::Dim, code) + "\n";
+    }
+    return text + rest(covered);
+  }
+
+  /// What makes the margin add up to the whole.
+  std::string rest(const std::vector<int> &covered) const {
+    auto all = share(covered, &rt::ScopeProfile::all, kernel->all.cycles);
+    auto last = share(covered, &rt::ScopeProfile::last, kernel->last.cycles);
+    if (!all || !last || kernel->all.cycles == 0)
+      return "";
+    auto left = [](double part) {
+      return percent(part > 1 - 1e-9 ? 0 : 1 - part);
+    };
+    return terminal.paint(Style::Dim,
+                          fmt::format("  {:>6}{:>9}  probes and the rest",
+                                      left(*all), left(*last))) +
+           "\n";
+  }
+
+  const rt::Profile &profile;
+  const SourceOptions &options;
+  const Terminal &terminal;
+  std::vector<std::string_view> input;
+  std::map<std::string, Excerpt, std::less<>> excerpts;
+  const rt::KernelProfile *kernel = nullptr;
+};
+
+} // namespace
+
+std::string renderSource(std::span<const View> views,
+                         const SourceOptions &options,
+                         const Terminal &terminal) {
+  std::string text;
+  for (const View &view : views) {
+    text += text.empty() ? "" : "\n";
+    text += viewHeading(view, views.size() > 1, terminal) +
+            profileHeading(view.profile, terminal);
+    SourcePrinter printer(view.profile, options, terminal);
+    for (const rt::KernelProfile &kernel : view.profile.kernels)
+      text += printer.print(kernel);
+    text += findingsSection(view.profile, view.findings, terminal);
+  }
+  return text;
+}
+
+} // namespace opclock::report
