@@ -8,6 +8,7 @@ set(hot_sources
   IntegerFunctions.cpp
   Launch.cpp
   Memory.cpp
+  Pages.cpp
   Synchronise.cpp
   Warp.cpp)
 

@@ -2,6 +2,7 @@
 #include "Driver.h"
 
 #include <cstring>
+#include <limits>
 
 using namespace opclock::sim;
 
@@ -34,8 +35,9 @@ static CUresult fill(CUdeviceptr to, T value, size_t count, CUstream stream) {
     });
   const size_t size = count * sizeof(T);
   return submitCopy(stream, size, {to}, false, [=](Gpu &gpu) {
-    std::fill_n(reinterpret_cast<T *>(gpu.memory.bytes(to, size)), count,
-                value);
+    // The factor repeats the value through a word.
+    gpu.memory.fill(to, size,
+                    value * (UINT32_MAX / std::numeric_limits<T>::max()));
     gpu.caches.setCached(gpu.memory.physical(to), size, true);
     spendTime(gpu, size, gpu.device.dramBytesPerCycle);
   });
@@ -92,7 +94,7 @@ CUresult cuMemGetInfo(size_t *free, size_t *total) {
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
                            CUstream stream) {
   return submitCopy(stream, size, {to}, !from, [=](Gpu &gpu) {
-    std::memcpy(gpu.memory.bytes(to, size), from, size);
+    gpu.memory.copyIn(to, from, size);
     gpu.caches.setCached(gpu.memory.physical(to), size, false);
     spendTime(gpu, size, gpu.device.hostBytesPerCycle);
   });

@@ -11,14 +11,6 @@
 
 namespace opclock::sim {
 
-void poison(std::byte *bytes, size_t size) {
-  const size_t whole = size - (size % sizeof Poison);
-  for (size_t offset = 0; offset < whole; offset += sizeof Poison)
-    std::memcpy(bytes + offset, &Poison, sizeof Poison);
-  if (whole != size)
-    std::memcpy(bytes + whole, &Poison, size - whole);
-}
-
 /// The number after `key` in a file, or its first word when there is no key.
 static uint64_t readFigure(const char *path, const std::string &key,
                            uint64_t fallback) {
@@ -29,16 +21,18 @@ static uint64_t readFigure(const char *path, const std::string &key,
   return file >> figure ? figure : fallback;
 }
 
-void requireHostMemory(uint64_t size) {
+void requireHostMemory(uint64_t size, uint64_t promised) {
   // Linux grants more than it has, and kills the process that then uses it.
   if (size < (16U << 20))
     return;
   constexpr uint64_t Unlimited = uint64_t{1} << 50;
   const uint64_t limit = readFigure("/sys/fs/cgroup/memory.max", "", Unlimited);
   const uint64_t held = readFigure("/sys/fs/cgroup/memory.stat", "anon", 0);
-  const uint64_t available =
-      std::min(readFigure("/proc/meminfo", "MemAvailable:", Unlimited) * 1024,
-               limit - std::min(limit, held));
+  const uint64_t whole = std::min(
+      readFigure("/proc/meminfo", "MemTotal:", Unlimited) * 1024, limit);
+  const uint64_t available = std::min(
+      {readFigure("/proc/meminfo", "MemAvailable:", Unlimited) * 1024,
+       limit - std::min(limit, held), whole - std::min(whole, promised)});
   if (size > available / 10 * 9)
     fail(CUDA_ERROR_OUT_OF_MEMORY,
          "the simulator needs {} bytes, and its host has {} available", size,
@@ -48,28 +42,26 @@ void requireHostMemory(uint64_t size) {
 Memory::Memory(uint64_t capacity)
     : capacity(capacity), windows(FirstDeviceWindow >> WindowBits) {}
 
-Allocation Memory::reserve(uint64_t size, uint64_t padding) {
+Allocation Memory::reserve(uint64_t size) {
   if (size > freeBytes())
     fail(CUDA_ERROR_OUT_OF_MEMORY,
          "{} bytes were asked for, and the device has {} free", size,
          freeBytes());
-  requireHostMemory(size);
+  requireHostMemory(size, used);
   Allocation allocation;
-  allocation.storage =
-      std::make_unique_for_overwrite<std::byte[]>(size + padding);
-  const auto first = std::bit_cast<uint64_t>(allocation.storage.get());
-  allocation.start = padding == 0 ? first : alignUp(first, padding);
-  allocation.bytes = allocation.storage.get() + (allocation.start - first);
+  allocation.storage = std::make_unique<Pages>(size);
+  allocation.bytes = allocation.storage->data();
+  allocation.start = std::bit_cast<uint64_t>(allocation.bytes);
   allocation.size = size;
   allocation.physical = nextPhysical;
-  poison(allocation.bytes, size);
+  allocation.storage->fill(allocation.bytes, size, Poison);
   nextPhysical += alignUp(size, 512);
   used += size;
   return allocation;
 }
 
 uint64_t Memory::allocateManaged(uint64_t size) {
-  Allocation allocation = reserve(size, 256);
+  Allocation allocation = reserve(size);
   const uint64_t start = allocation.start;
   // Whatever was registered here has been freed, or the host had not given it.
   std::erase_if(onHost, [&](const auto &entry) {
@@ -116,7 +108,7 @@ const Allocation *Memory::findOnHost(uint64_t address, uint64_t size) const {
 }
 
 uint64_t Memory::allocate(uint64_t size) {
-  Allocation allocation = reserve(size, 0);
+  Allocation allocation = reserve(size);
   // A freed window stays empty for long, so that a late use of it faults.
   constexpr size_t Quarantine = 4096;
   uint64_t window = windows.size();
@@ -150,6 +142,22 @@ std::byte *Memory::bytes(uint64_t address, uint64_t size) const {
     fail(CUDA_ERROR_INVALID_VALUE, "{} bytes at {} are out of bounds", size,
          describe(address));
   return allocation->at(address);
+}
+
+void Memory::fill(uint64_t address, uint64_t size, uint32_t pattern) const {
+  std::byte *at = bytes(address, size);
+  if (const auto &pages = find(address, size)->storage)
+    pages->fill(at, size, pattern);
+  else
+    fillBytes(at, size, pattern);
+}
+
+void Memory::copyIn(uint64_t address, const void *from, uint64_t size) const {
+  std::byte *at = bytes(address, size);
+  if (const auto &pages = find(address, size)->storage)
+    pages->copyIn(at, static_cast<const std::byte *>(from), size);
+  else
+    std::memcpy(at, from, size);
 }
 
 uint64_t Memory::physical(uint64_t address) const {

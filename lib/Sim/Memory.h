@@ -2,8 +2,8 @@
 #ifndef OPCLOCK_SIM_MEMORY_H
 #define OPCLOCK_SIM_MEMORY_H
 
-#include <cstddef>
-#include <cstdint>
+#include "Pages.h"
+
 #include <deque>
 #include <map>
 #include <memory>
@@ -26,14 +26,17 @@ constexpr uint64_t FirstDeviceWindow = uint64_t{1} << 48;
 
 /// What memory holds before it is written: a NaN as an f32 and as an f64.
 constexpr uint32_t Poison = 0x7ffbadad;
-void poison(std::byte *bytes, size_t size);
+inline void poison(std::byte *bytes, size_t size) {
+  fillBytes(bytes, size, Poison);
+}
 
-/// Fails with OUT_OF_MEMORY unless the host can spare that much.
-void requireHostMemory(uint64_t size);
+/// Fails with OUT_OF_MEMORY unless the host can spare that much, beside the
+/// `promised` bytes that may yet be written.
+void requireHostMemory(uint64_t size, uint64_t promised = 0);
 
 struct Allocation {
   /// Null for host memory that is only registered.
-  std::unique_ptr<std::byte[]> storage;
+  std::unique_ptr<Pages> storage;
   /// Its first byte, to the host and to kernels.
   std::byte *bytes = nullptr;
   uint64_t start = 0;
@@ -72,6 +75,9 @@ public:
 
   /// The host's view of a range; fails with INVALID_VALUE if there is none.
   std::byte *bytes(uint64_t address, uint64_t size) const;
+  /// As `Pages` does it, in a range that `bytes` accepts.
+  void fill(uint64_t address, uint64_t size, uint32_t pattern) const;
+  void copyIn(uint64_t address, const void *from, uint64_t size) const;
   uint64_t physical(uint64_t address) const;
 
   /// Says where an address lies relative to the nearest allocation.
@@ -79,8 +85,7 @@ public:
 
 private:
   const Allocation *findOnHost(uint64_t address, uint64_t size) const;
-  /// A `padding` other than 0 is also the alignment.
-  Allocation reserve(uint64_t size, uint64_t padding);
+  Allocation reserve(uint64_t size);
 
   uint64_t capacity, used = 0, nextPhysical = 0;
   std::vector<Allocation> windows;

@@ -240,7 +240,9 @@ private:
       }
     });
     FusionProfile fusion = profiler.profile();
-    fusion.compileMs = std::max(fusion.compileMs, bundle.compileMs);
+    // Kernels compile side by side, so this is not the sum of their times.
+    if (bundle.compileMs > 0)
+      fusion.compileMs = bundle.compileMs;
     return fusion;
   }
 

@@ -45,8 +45,7 @@ void chooseFusionProfile(const std::string &modes, RunFlags &flags) {
     else if (mode == "nocupti")
       flags.useCupti = false;
     else if (mode != "on")
-      throw CLI::ValidationError("--fusion-profile",
-                                 "'" + mode + "' is not verbose or nocupti");
+      throw CLI::ValidationError("'" + mode + "' is not verbose or nocupti");
   }
 }
 

@@ -3,6 +3,7 @@
 //
 // Misuse and failures throw a `std::runtime_error` that says what went wrong.
 // One thread at a time may use an object; any number of objects may be in use.
+// One that was moved from can only be assigned to or destroyed.
 
 #ifndef OPCLOCK_FUSION_PROFILER_HPP
 #define OPCLOCK_FUSION_PROFILER_HPP

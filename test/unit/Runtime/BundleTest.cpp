@@ -46,6 +46,30 @@ TEST(Bundle, RoundTrips) {
   EXPECT_EQ(after.reference->outputs[0].tolerance[0], 0.5);
 }
 
+TEST(Bundle, KeepsRangesChecksAndCosts) {
+  Bundle before = sampleBundle();
+  before.tensors[0].type = {DType::I16, {500}};
+  before.tensors[0].range = {-2, 3};
+  before.tensors.push_back({"fault", {DType::I32, {1}}, Storage::Zeroed});
+  before.reference.reset();
+  before.faultTensor = 3;
+  before.faults = {"a", "b"};
+  before.source = {"f.mlir", "module {}"};
+  before.kernels[0].scheduler = "pointwise";
+  before.kernels[0].bytesWritten = 8;
+  Bundle after = parseBundle(serialize(before), "b.opb");
+  EXPECT_EQ(after.faultTensor, 3);
+  EXPECT_EQ(after.faults, before.faults);
+  EXPECT_TRUE(after.source == before.source);
+  EXPECT_EQ(after.kernels[0].scheduler, "pointwise");
+  EXPECT_EQ(after.kernels[0].bytesWritten, 8U);
+  std::vector<int16_t> drawn = valuesOf<int16_t>(randomInputs(after, 1).at(0));
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()),
+            (std::set<int16_t>{-2, -1, 0, 1, 2}));
+  before.tensors[0].range = {3, 3};
+  EXPECT_ERROR(reread(before), "empty range");
+}
+
 TEST(Bundle, EveryTruncationAndChangedByteIsFound) {
   std::string bytes = serialize(sampleBundle());
   for (size_t at = 0; at < bytes.size(); ++at) {

@@ -164,6 +164,24 @@ TEST_F(Npy, AWrongTypeNamesTheFileAndArgument) {
                "wrong shape");
 }
 
+TEST_F(Npy, ReadsSmallTypesAndEachFormOfBf16) {
+  auto read = [&](const char *code, const std::string &data, DType dtype) {
+    return readNpy(save(header(code, "(1,)"), data), {dtype, {1}}, "x");
+  };
+  EXPECT_EQ(valuesOf<int8_t>(read("'|u1'", "\xff", DType::I8))[0], -1);
+  EXPECT_EQ(valuesOf<uint16_t>(read("'>f2'", "\x3c\x01", DType::F16))[0],
+            0x3c01);
+  for (const char *code : {"'<V2'", "'|V2'", "'<u2'", "'<i2'"})
+    EXPECT_EQ(valuesOf<uint16_t>(read(code, "\x81\x3f", DType::BF16))[0],
+              0x3f81);
+  EXPECT_ERROR(read("'<f2'", "xx", DType::BF16), "expected 1xbf16");
+  Tensor rounded = read("'<f4'", "\x01\x80\x80\x3f", DType::BF16);
+  EXPECT_EQ(valuesOf<uint16_t>(rounded)[0], 0x3f81);
+  std::string path = save("", "");
+  writeNpy(path, rounded);
+  EXPECT_EQ(valuesOf<float>(readNpy(path)), std::vector{1 + 0x1p-7F});
+}
+
 TEST_F(Npy, RefusesWhatItCannotRead) {
   EXPECT_ERROR(readNpy(save(header("'<f2'", "(1,)"), "xx")), "'<f2'",
                "float32");

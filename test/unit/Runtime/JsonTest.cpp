@@ -95,7 +95,19 @@ TEST(ProfileJson, RoundTripsEveryField) {
   kernel.scopes[1].key = "a/b";
   kernel.scopes[1].status = ScopeStatus::TooShort;
   kernel.scopes[1].spread = {2, 1.5, 2, 2.5};
+  kernel.scopes[1].inputLine = 3;
+  kernel.scopes[1].bytes = 1ULL << 40;
+  kernel.probed->repeats = summarize({4, 1, 2, 3});
+  EXPECT_TRUE(kernel.probed->repeats ==
+              (TimeStatistics{4, 1, 1.75, 2.5, 3.25, 4}));
+  kernel.code = {"a;\n\tb;", "ret;", {{1, 2, LineRole::Read, 1}}};
+  kernel.timeline = {
+      {0, 3}, 2, 9, {{std::nullopt, 1, 3, 0, 0, 10.25}, {1, 1, 3, 0, 1e-3, 7}}};
+  profile.source = {"f.mlir", "module {\n}"};
   EXPECT_TRUE(parseProfile(toJson(profile), "p.json") == profile);
+  EXPECT_ERROR(
+      parseProfile(replaced(toJson(profile), "[1, 1, 3", "[2, 1, 3"), "p"),
+      "kernels[0].timeline.events[1][0]: there is no scope 2");
 
   kernel.plain.reset();
   EXPECT_TRUE(parseProfile(toJson(profile), "p.json") == profile);

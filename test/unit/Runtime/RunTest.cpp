@@ -111,6 +111,47 @@ TEST_F(Running, AWarmUpIsLeftOutOfTheProfile) {
   EXPECT_EQ(kernel.warps, kernel.launches * Threads / 32);
 }
 
+TEST_F(Running, AFailedCheckThrowsItsMessage) {
+  // The kernel doubles its one input element into the fault word.
+  Bundle bundle = chain({Twice});
+  bundle.kernels[0].grid[0] = bundle.kernels[0].block[0] = 1;
+  bundle.tensors[2] = {"fault", {DType::I32, {1}}, Storage::Zeroed};
+  bundle.faultTensor = 2;
+  bundle.faults = {"first", "f.mlir:3:4: an index is out of range"};
+  runOn(bundle, 0);
+  EXPECT_ERROR(runOn(bundle, 1), "f.mlir:3:4: an index is out of range");
+  EXPECT_ERROR(runOn(bundle, 2), "failed check 3, but it has 2 checks");
+  bundle.faultTensor = 0;
+  EXPECT_ERROR(runOn(bundle, 0), "not one zeroed i32");
+}
+
+TEST_F(Running, EmptyTensorsNeedNoKernel) {
+  Bundle bundle = chain({});
+  bundle.tensors[1].type = {DType::BF16, {0, 4}};
+  for (bool adaptive : {false, true}) {
+    RunResult result = runOn(bundle, 0,
+                             {.probes = ProbeMode::Ops,
+                              .adaptive = adaptive,
+                              .fusion = FusionTiming::CuptiOrEvents});
+    EXPECT_EQ(result.outputs.at(0).type, bundle.tensors[1].type);
+    EXPECT_FALSE(result.profile->fusion.value().gbPerSecond());
+    EXPECT_TRUE(parseProfile(toJson(*result.profile), "p") == result.profile);
+  }
+}
+
+TEST_F(Running, AFusionsBytesLeaveOutWhatPassesBetweenItsKernels) {
+  constexpr uint64_t Bytes = uint64_t{Blocks} * Threads * 4;
+  Bundle bundle = chain({Twice, Twice, Twice});
+  bundle.kernels[1].bytesRead = 5;
+  bundle.kernels[1].bytesWritten = 6;
+  FusionProfile fusion = runOn(bundle, 1, {.fusion = FusionTiming::Events})
+                             .profile->fusion.value();
+  EXPECT_EQ(fusion.inputBytes, Bytes);
+  EXPECT_EQ(fusion.outputBytes, Bytes);
+  EXPECT_EQ(fusion.segments.at(1).outputBytes, 6U);
+  EXPECT_EQ(fusion.segments.at(2).inputBytes, Bytes);
+}
+
 TEST_F(Running, ACooperativeKernelWorksOnLaterLaunches) {
   RunResult result = runOn(chain({GridBarrier}), 0, {ProbeMode::Ops, 3});
   expectAll(result.outputs.at(0), Blocks);

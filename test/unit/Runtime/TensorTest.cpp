@@ -1,4 +1,5 @@
 #include "Support.h"
+#include "opclock/Runtime/Half.h"
 #include "opclock/Runtime/Reference.h"
 
 #include <cmath>
@@ -133,6 +134,40 @@ TEST(Thin, KeepsEntriesFromEveryPartOfTheRowsAndColumns) {
     EXPECT_TRUE(compare({output}, thin(thinned, 7)).at(0).ok());
     EXPECT_EQ(thinned.inputDigest, 9U);
   }
+}
+
+TEST(Half, EveryValueAndEveryTieConverts) {
+  for (uint16_t bits = 0; bits < 0x7f80; ++bits) {
+    ASSERT_EQ(bf16ToDouble(bits), std::bit_cast<float>(uint32_t{bits} << 16));
+    if (bits <= 0x7c00)
+      ASSERT_EQ(f16ToDouble(bits | 0x8000), -std::bit_cast<_Float16>(bits));
+  }
+  auto check = [](auto widen, auto narrow, uint16_t infinity) {
+    for (uint16_t bits = 0; bits < infinity; ++bits) {
+      double low = widen(bits);
+      double step =
+          bits + 1 < infinity ? widen(bits + 1) - low : low - widen(bits - 1);
+      double tie = low + step / 2;
+      ASSERT_EQ(narrow(-low), bits | 0x8000);
+      ASSERT_EQ(narrow(std::nextafter(tie, 0)), bits);
+      ASSERT_EQ(narrow(tie), bits + bits % 2);
+      ASSERT_EQ(narrow(std::nextafter(tie, INFINITY)), bits + 1);
+    }
+    EXPECT_EQ(narrow(1e300), infinity);
+    EXPECT_TRUE(std::isnan(widen(narrow(NAN))));
+  };
+  check(f16ToDouble, doubleToF16, 0x7c00);
+  check(bf16ToDouble, doubleToBf16, 0x7f80);
+}
+
+TEST(Half, OutputsAreComparedByValue) {
+  TensorType type{DType::F16, {3}};
+  Tensor expected = makeTensor<uint16_t>(type, {0x3c00, 0x7e00, 0});
+  Tensor got = makeTensor<uint16_t>(type, {0x3c01, 0x7fff, 0x8000});
+  EXPECT_TRUE(compare(got, {1, expected, expected, {1e-3, 0, 0}}).ok());
+  EXPECT_EQ(toString(compare(got, {1, expected, expected, {9e-4, 0, 0}})),
+            "1 of 3 elements are wrong; the worst is [0]: expected 1, got "
+            "1.0009766 (tolerance 0.0009)");
 }
 
 } // namespace

@@ -1,0 +1,186 @@
+// 8- and 16-bit values as NVRTC compiles them, and very large memory.
+#include "SimTest.h"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <random>
+
+namespace {
+
+using SmallTypes = SimTest;
+using Halves = std::vector<uint16_t>;
+
+/// Rounding to nearest even, by a carry rather than as the simulator does it.
+uint16_t toBf16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+template <typename Float>
+uint16_t toF16(Float value) {
+  return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+}
+
+TEST_F(SmallTypes, ConversionsRoundAsTheHostDoes) {
+  CUfunction kernel = cuda(R"(
+    KERNEL k(const double *in, unsigned short *out, float *widened) {
+      const u32 i = blockIdx.x * 64 + tid;
+      const float x = in[i], y = -x / 3;
+      unsigned short h, b, fromDouble;
+      u32 hh, bb;
+      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x));
+      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(b) : "f"(x));
+      asm("cvt.rn.f16.f64 %0, %1;" : "=h"(fromDouble) : "d"(in[i]));
+      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(hh) : "f"(y), "f"(x));
+      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bb) : "f"(y), "f"(x));
+      asm("cvt.f32.f16 %0, %1;" : "=f"(widened[2 * i]) : "h"(h));
+      asm("{ .reg .f16 lo, hi; mov.b32 {lo, hi}, %1; cvt.f32.f16 %0, hi; }"
+          : "=f"(widened[2 * i + 1]) : "r"(hh));
+      ((uint4 *)out)[i] = {hh, bb, h | u32(b) << 16, fromDouble};
+    })");
+  // Ties, one that only f64 can tell from a tie, overflow and subnormals.
+  std::vector<double> in = {0,
+                            1 + 0x1p-11,
+                            1 + 0x3p-11,
+                            1 + 0x1p-8,
+                            65519,
+                            65520,
+                            0x1p-25,
+                            0x3p-25,
+                            -1e30,
+                            INFINITY,
+                            1 + 0x1p-11 + 0x1p-40};
+  std::mt19937 random(1);
+  while (in.size() < 1024)
+    in.push_back(std::ldexp(std::normal_distribution()(random),
+                            static_cast<int>(random() % 48) - 28));
+  const Buffer<uint16_t> out(8 * in.size());
+  const Buffer<float> widened(2 * in.size());
+  check(launch(kernel, 16, 64, Buffer(in), out, widened));
+
+  Halves expected;
+  std::vector<float> expectedWide;
+  for (const double wide : in) {
+    const auto x = static_cast<float>(wide), y = -x / 3;
+    expected.insert(expected.end(), {toF16(x), toF16(y), toBf16(x), toBf16(y),
+                                     toF16(x), toBf16(x), toF16(wide), 0});
+    expectedWide.insert(expectedWide.end(),
+                        {static_cast<_Float16>(x), static_cast<_Float16>(y)});
+  }
+  EXPECT_EQ(out.read(), expected);
+  EXPECT_EQ(widened.read(), expectedWide);
+}
+
+#define MIX(a, b)                                                              \
+  (T)((a < b ? a * b : a - b) + a / (b | 1) + (a >> (b & 7)) + a % (b | 1))
+#define TEXT(...) #__VA_ARGS__
+#define EXPANDED(...) TEXT(__VA_ARGS__)
+
+template <typename T>
+void checkArithmetic(CUfunction kernel, size_t perThread) {
+  std::mt19937 random(2);
+  std::vector<T> in(64 * perThread), expected(in.size());
+  for (T &value : in)
+    value = static_cast<T>(random());
+  for (size_t i = 0; i < in.size(); ++i)
+    expected[i] = MIX(in[i], in[i ^ (perThread - 1)]);
+  Buffer<T> from(in), out(in.size());
+  void *arguments[] = {&from, &out};
+  check(cuLaunchKernel(kernel, 1, 1, 1, 64, 1, 1, 0, nullptr, arguments,
+                       nullptr));
+  EXPECT_EQ(out.read(), expected) << perThread << " a thread";
+}
+
+TEST_F(SmallTypes, IntegersComputeInVectorsOfEveryWidth) {
+  const std::string ptx = compile(R"(
+    template <class T, int N> struct alignas(sizeof(T) * N) Pack { T v[N]; };
+    template <class T, int N> __device__ void mix(const T *in, T *out) {
+      __shared__ Pack<T, N> staged[64];
+      staged[tid ^ 33] = ((const Pack<T, N> *)in)[tid ^ 33];
+      __syncthreads();
+      Pack<T, N> x = staged[tid], y;
+      for (int i = 0; i < N; ++i)
+        y.v[i] = )" EXPANDED(MIX(x.v[i], x.v[N - 1 - i])) R"(;
+      ((Pack<T, N> *)out)[tid] = y;
+    }
+    #define ONE(name, T, N) \
+      extern "C" __global__ void name##N(const T *in, T *out) { mix<T, N>(in, out); }
+    #define ALL(name, T) ONE(name, T, 1) ONE(name, T, 2) ONE(name, T, 4) ONE(name, T, 8)
+    ALL(s8_, signed char) ALL(u8_, unsigned char) ONE(s8_, signed char, 16)
+    ALL(s16_, short) ALL(u16_, unsigned short))");
+  CUmodule module = nullptr;
+  check(cuModuleLoadData(&module, ptx.c_str()));
+  const auto kernel = [&](const std::string &type, size_t count) {
+    CUfunction function = nullptr;
+    check(cuModuleGetFunction(&function, module,
+                              (type + "_" + std::to_string(count)).c_str()));
+    return function;
+  };
+  for (const size_t count : {1, 2, 4, 8}) {
+    checkArithmetic<int8_t>(kernel("s8", count), count);
+    checkArithmetic<uint8_t>(kernel("u8", count), count);
+    checkArithmetic<int16_t>(kernel("s16", count), count);
+    checkArithmetic<uint16_t>(kernel("u16", count), count);
+  }
+  checkArithmetic<int8_t>(kernel("s8", 16), 16);
+}
+
+/// Counts a shared page once, however often it is mapped.
+size_t residentBytes() {
+  std::ifstream file("/proc/self/smaps_rollup");
+  for (std::string word; file >> word && word != "Pss:";)
+    continue;
+  size_t kilobytes = 0;
+  file >> kilobytes;
+  return kilobytes << 10;
+}
+
+using LargeMemory = SimTest;
+
+TEST_F(LargeMemory, OnlyWhatIsWrittenTakesTheHostsMemory) {
+  constexpr uint64_t Size = (uint64_t{1} << 31) + 64;
+  CUfunction kernel = cuda(R"(
+    KERNEL k(u32 *out, u32 *big, u64 last) {
+      out[0] = big[last / 2];
+      out[1] = big[last];
+      big[last / 2 + 1] = 7;
+    })");
+  const size_t before = residentBytes();
+  CUdeviceptr big = 0;
+  if (cuMemAlloc(&big, Size) == CUDA_ERROR_OUT_OF_MEMORY)
+    GTEST_SKIP() << "this machine could not back it, were it all written";
+  const uint64_t last = (Size / 4) - 1;
+  EXPECT_EQ(run(kernel, 1, 1, 2, big, last), (Words{0x7ffbadad, 0x7ffbadad}));
+  check(cuMemsetD8(big + 1, 0xfe, Size - 2));
+  EXPECT_EQ(run(kernel, 1, 1, 2, big, last), (Words{0xfefefefe, 0x7ffefefe}));
+  EXPECT_LT(residentBytes(), before + (100 << 20));
+}
+
+TEST_F(LargeMemory, FillsAndCopiesGiveWhatTheHostsWould) {
+  constexpr size_t Size = (44 << 20) + 6;
+  const Buffer<uint8_t> device(Size);
+  std::vector<uint8_t> host(Size), zeros(Size);
+  std::mt19937 random(3);
+  for (int round = 0; round < 8; ++round) {
+    const size_t start = random() % (5 << 20) / 2 * 2;
+    const size_t count = (Size - start - (random() % (5 << 20))) / 2 * 2;
+    const uint16_t value = round == 4 ? 0 : random();
+    if (round % 2 == 0) {
+      check(
+          cuMemsetD16Async(device.address + start, value, count / 2, nullptr));
+      std::memcpy(&host[start], &value, 2);
+      for (size_t done = 2; done < count; done *= 2)
+        std::memcpy(&host[start + done], &host[start],
+                    std::min(done, count - done));
+    } else {
+      zeros[random() % count] = value;
+      check(cuMemcpyHtoD(device.address + start, zeros.data(), count));
+      std::memcpy(&host[start], zeros.data(), count);
+    }
+    ASSERT_TRUE(device.read() == host) << "round " << round;
+  }
+}
+
+} // namespace
