@@ -226,6 +226,11 @@ uint32_t bf16ToFloatBits(uint16_t bits) { return uint32_t{bits} << 16; }
 
 } // namespace
 
+TensorType readNpyType(const std::string &path) {
+  InputFile file(path);
+  return readHeader(file, path).type;
+}
+
 Tensor readNpy(const std::string &path) {
   InputFile file(path);
   return readData(file, readHeader(file, path), path);

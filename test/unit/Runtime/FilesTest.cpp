@@ -179,11 +179,12 @@ TEST_F(Npy, ReadsSmallTypesAndEachFormOfBf16) {
   EXPECT_EQ(valuesOf<uint16_t>(rounded)[0], 0x3f81);
   std::string path = save("", "");
   writeNpy(path, rounded);
+  EXPECT_EQ(toString(readNpyType(path)), "1xf32");
   EXPECT_EQ(valuesOf<float>(readNpy(path)), std::vector{1 + 0x1p-7F});
 }
 
 TEST_F(Npy, RefusesWhatItCannotRead) {
-  EXPECT_ERROR(readNpy(save(header("'<f2'", "(1,)"), "xx")), "'<f2'",
+  EXPECT_ERROR(readNpy(save(header("'<c8'", "(1,)"), "xx")), "'<c8'",
                "float32");
   EXPECT_ERROR(readNpy(save(header("[('a', '<f4')]", "()"), "")), "structured");
   EXPECT_ERROR(readNpy(save(header("'<f4'", "(-1,)"), "")), "expected a size");

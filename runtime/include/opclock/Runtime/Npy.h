@@ -5,6 +5,8 @@
 
 namespace opclock::rt {
 
+/// Reads only the header of a NumPy file.
+TensorType readNpyType(const std::string &path);
 /// Reads a NumPy file of version 1 to 3, in either byte or element order.
 Tensor readNpy(const std::string &path);
 /// Also requires the type `expected`. `argument` says in errors what the file
