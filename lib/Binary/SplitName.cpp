@@ -7,18 +7,34 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 
+/// The length of a name such as "operator()" or "operator<<" at the start of
+/// `text`, whose brackets are no brackets; 0 if there is none.
+size_t operatorLength(std::string_view text) {
+  constexpr std::string_view word = "operator";
+  if (text.starts_with(word))
+    for (std::string_view symbol : {"()", "<=>", "<<", ">>", "<", ">"})
+      if (text.substr(word.size()).starts_with(symbol))
+        return word.size() + symbol.size();
+  return 0;
+}
+
 /// Just past the bracket that closes the one at `open`; npos if none does.
 /// Within other brackets, and after an operand, angles are operators.
 size_t skipBrackets(std::string_view text, size_t open) {
   size_t angles = 0;
   size_t others = 0;
+  size_t operatorEnd = npos;
   for (size_t at = open; at < text.size(); ++at) {
     char c = text[at];
-    if (c == '(' || c == '[' || c == '{') {
+    if (size_t length = c == ':' ? operatorLength(text.substr(at + 1)) : 0) {
+      at += length;
+      operatorEnd = at + 1;
+    } else if (c == '(' || c == '[' || c == '{') {
       ++others;
     } else if (others > 0) {
       others -= c == ')' || c == ']' || c == '}';
-    } else if (c == '<' && at > open && text[at - 1] == ')') {
+    } else if (c == '<' && at > open && at != operatorEnd &&
+               text[at - 1] == ')') {
       at += text.substr(at).starts_with("<<");
     } else if (c == '<') {
       ++angles;

@@ -80,6 +80,12 @@ TEST(SplitName, FindsTheParts) {
             "(A<1>)"},
            {"decltype (f(1)) k<A<B<(bool)1>>>(int)", "k", "<A<B<(bool)1>>>",
             "(int)"},
+           {"void k<f()::{lambda(auto:1)#1}::operator()<bool>(int) const::T, "
+            "B>(int)",
+            "k", "<f()::{lambda(auto:1)#1}::operator()<bool>(int) const::T, B>",
+            "(int)"},
+           {"void k<A::operator<(A) const::T>()", "k",
+            "<A::operator<(A) const::T>", "()"},
            {"void A<int>::f<4>()", "A", "<int>::f<4>", "()"},
            {"void k<unsigned int, A<...", "k", "<unsigned int, A<...", ""},
            {"", "", "", ""}}) {
