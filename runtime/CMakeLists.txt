@@ -26,6 +26,7 @@ add_library(OpclockRuntime STATIC
   lib/Resources.cpp
   lib/Run.cpp
   lib/Tensor.cpp
+  lib/Timeline.cpp
   lib/Timers.cpp
   lib/Timing.cpp
   lib/Traffic.cpp

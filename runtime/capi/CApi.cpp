@@ -7,7 +7,6 @@
 #include "opclock/Runtime/Calibrate.h"
 #include "opclock/Runtime/Files.h"
 #include "opclock/Runtime/KernelProfiler.h"
-#include "opclock/buffer.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -232,7 +231,7 @@ OpclockStatus opclockKernelBuffer(OpclockKernel *kernel, void **buffer,
     const KernelProfiler &profiler = required(kernel, "kernel")->profiler;
     result = reinterpret_cast<void *>(profiler.pointer());
     if (words)
-      *words = opclockBufferWords(profiler.manifest().words);
+      *words = profiler.manifest().bufferWords();
   });
 }
 

@@ -83,8 +83,9 @@ Calibration calibrate(const Device &device) {
   for (size_t index = 0; index < NumProbeKinds; ++index) {
     auto kind = static_cast<ProbeKind>(index);
     double cycles = calibrator.emptyScopeCycles(kind);
-    // These two come before a read, which the manifest counts by itself.
-    if (kind == ProbeKind::Settle || kind == ProbeKind::Barrier)
+    // These come before a read, which the manifest counts by itself.
+    if (kind == ProbeKind::Settle || kind == ProbeKind::Barrier ||
+        kind == ProbeKind::Log)
       cycles = std::max(0.0, cycles - result.cost(ProbeKind::Register));
     result.probeCycles[index] = cycles;
   }

@@ -1,6 +1,7 @@
 #include "CalibrationPtx.h"
 
 #include "opclock/Runtime/Profile.h"
+#include "opclock/buffer.h"
 
 #include <fmt/core.h>
 
@@ -57,8 +58,8 @@ constexpr const char *ProbeKernel = R"(
 .visible .entry probe_{kind}(.param .u64 outParam, .param .u32 tripsParam)
 {{
   .reg .pred %p;
-  .reg .u64 %out, %offset;
-  .reg .b32 %trips, %lane, %below, %active, %word, %span, %total;
+  .reg .u64 %out, %offset, %event, %opened, %closed;
+  .reg .b32 %trips, %lane, %below, %active, %word, %span, %total, %slot;
   .reg .b32 %now<{reads}>, %sum<{reads}>;
   .shared .align 4 .b32 dummy;
   ld.param.u64 %out, [outParam];
@@ -70,6 +71,7 @@ constexpr const char *ProbeKernel = R"(
   add.u64 %out, %out, %offset;
   st.volatile.shared.u32 [dummy], %lane;
   mov.u32 %total, 0;
+  mov.u32 %slot, %trips;
 {start}  mov.u32 %now{last}, %clock;
 TRIP:
   .pragma "nounroll";
@@ -84,9 +86,10 @@ TRIP:
 
 /// The code that ends scope `k`, as the compiler writes it.
 std::string probe(ProbeKind kind, int k) {
+  int before = k == 0 ? CalibrationScopes : k - 1;
   std::string read = fmt::format("  mov.u32 %now{0}, %clock;\n"
                                  "  sub.u32 %span, %now{0}, %now{1};\n",
-                                 k, k == 0 ? CalibrationScopes : k - 1);
+                                 k, before);
   std::string add = fmt::format("  add.u32 %sum{0}, %sum{0}, %span;\n", k);
   // Neither value is ever this large; each site has its own so none is merged.
   auto settle = [&](const char *value) {
@@ -112,6 +115,18 @@ std::string probe(ProbeKind kind, int k) {
   case ProbeKind::Barrier:
     return "  ld.volatile.shared.u32 %word, [dummy];\n" + settle("%word") +
            read + add;
+  case ProbeKind::Log:
+    // As in most warps, the test fails: the slot is never below the trips.
+    return read + add +
+           fmt::format(
+               "  cvt.u64.u32 %opened, %now{};\n"
+               "  or.b64 %opened, %opened, {};\n"
+               "  cvt.u64.u32 %closed, %now{};\n"
+               "  add.u32 %slot, %slot, 1;\n"
+               "  setp.lt.u32 %p, %slot, %trips;\n"
+               "  mad.wide.u32 %event, %slot, 16, %out;\n"
+               "  @%p st.global.v2.u64 [%event], {{%opened, %closed}};\n",
+               before, uint64_t(k + 1) << OPCLOCK_CLOCK_BITS, k);
   }
   return read + add;
 }

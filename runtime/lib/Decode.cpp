@@ -1,6 +1,7 @@
 #include "opclock/Runtime/Decode.h"
 
 #include "Fail.h"
+#include "Timeline.h"
 #include "Wide.h"
 #include "opclock/buffer.h"
 
@@ -248,16 +249,17 @@ Records readRecords(const Manifest &manifest, const WordReader &read) {
     records.last.resize(manifest.words);
     read(lastOffset, records.last);
   }
+  if (manifest.timeline)
+    records.logs = readLogs(manifest, read);
   return records;
 }
 
 Records readRecords(const Manifest &manifest,
                     std::span<const uint64_t> buffer) {
-  if (std::ssize(buffer) != opclockBufferWords(manifest.words))
+  if (buffer.size() != manifest.bufferWords())
     fail("the profile buffer of kernel {} has {} words, but its manifest "
          "needs {}",
-         quote(manifest.kernel), buffer.size(),
-         opclockBufferWords(manifest.words));
+         quote(manifest.kernel), buffer.size(), manifest.bufferWords());
   return readRecords(manifest, [&](size_t offset, std::span<uint64_t> into) {
     std::ranges::copy(buffer.subspan(offset, into.size()), into.begin());
   });
@@ -292,6 +294,9 @@ KernelProfile decode(const Manifest &manifest, const Records &records,
                              last.scopes[scope.id].counts, std::nullopt,
                              scope.inputLine, scope.bytes});
   }
+  if (manifest.timeline)
+    kernel.timeline =
+        decodeTimeline(manifest, records.logs, calibration.clockMhz);
   if (!all.kernel.otherCycles)
     return kernel;
   for (const Record &sm : records.sms) {

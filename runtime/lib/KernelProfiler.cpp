@@ -1,12 +1,11 @@
 #include "opclock/Runtime/KernelProfiler.h"
 
 #include "Fail.h"
-#include "opclock/buffer.h"
 
 namespace opclock::rt {
 
 uint64_t KernelProfiler::bufferBytes(const Manifest &manifest) {
-  return opclockBufferWords(manifest.words) * sizeof(uint64_t);
+  return manifest.bufferWords() * sizeof(uint64_t);
 }
 
 KernelProfiler::KernelProfiler(const Device &device, Manifest manifest,

@@ -7,7 +7,7 @@ namespace opclock::rt {
 
 // What the JSON files call each enumerator, in the enums' order.
 inline constexpr std::array<std::string_view, NumProbeKinds> ProbeKindNames = {
-    "register", "lane", "divergent", "settle", "barrier"};
+    "register", "lane", "divergent", "settle", "barrier", "log"};
 inline constexpr std::array<std::string_view, 6> LineRoleNames = {
     "work", "read", "settle", "probe", "write_out", "unsampled"};
 inline constexpr std::array<std::string_view, 3> ProbeModeNames = {

@@ -69,7 +69,28 @@ SourceLines readLines(const JsonReader &json, const Manifest &manifest) {
   return lines;
 }
 
+TimelineLayout readTimelineLayout(const JsonReader &json) {
+  constexpr int MostLanes = 64;
+  constexpr int MostWarps = 32;
+  TimelineLayout layout{json["blocks"].integer(1, OPCLOCK_MAX_TIMELINE_BLOCKS),
+                        json["warps"].integer(1, MostWarps),
+                        json["lanes"].integer(1, MostLanes),
+                        json["slots"].integer(1, OPCLOCK_MAX_TIMELINE_WORDS)};
+  if (layout.words() > OPCLOCK_MAX_TIMELINE_WORDS)
+    json.reject(fmt::format("the logs take {} words, and may take {}",
+                            layout.words(), int{OPCLOCK_MAX_TIMELINE_WORDS}));
+  return layout;
+}
+
 } // namespace
+
+uint64_t TimelineLayout::words() const {
+  return opclockLogStride(slots) * blocks * warps * lanes;
+}
+
+uint64_t Manifest::bufferWords() const {
+  return opclockBufferWords(words) + (timeline ? timeline->words() : 0);
+}
 
 Manifest parseManifest(std::string_view json, const std::string &origin) {
   JsonReader top = JsonReader::open(json, origin, "manifest");
@@ -85,6 +106,8 @@ Manifest parseManifest(std::string_view json, const std::string &origin) {
   manifest.probes = readProbes(top, manifest);
   for (const JsonReader &lines : top.itemsOrNone("lines"))
     manifest.lines.push_back(readLines(lines, manifest));
+  if (std::optional<JsonReader> timeline = top.find("timeline"))
+    manifest.timeline = readTimelineLayout(*timeline);
   return manifest;
 }
 

@@ -90,6 +90,13 @@ private:
     });
   }
 
+  void write(const TimelineLayout &layout) {
+    put("blocks", layout.blocks);
+    put("warps", layout.warps);
+    put("lanes", layout.lanes);
+    put("slots", layout.slots);
+  }
+
   void write(const Manifest &manifest) {
     put("kernel", manifest.kernel);
     put("words", manifest.words);
@@ -98,6 +105,8 @@ private:
     objects("scopes", manifest.scopes);
     objects("probes", manifest.probes);
     writeLines(manifest.lines);
+    if (manifest.timeline)
+      object("timeline", manifest.timeline);
   }
 
   void write(const Spread &spread) {

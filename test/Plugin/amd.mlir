@@ -18,6 +18,16 @@
 
 // RUN: %opclock_opt %s -pass-pipeline='builtin.module(opclock-profile{chip=gfx942 manifest-dir=%t.d})' | FileCheck %s --check-prefix=IR
 
+// An event is one store, and a timeline adds no cache control either.
+// RUN: %opclock_opt %s -pass-pipeline='builtin.module(opclock-profile{chip=gfx942 timeline=auto manifest-dir=%t.d}, \
+// RUN:     gpu.module(convert-scf-to-cf,convert-gpu-to-rocdl{chipset=gfx942},reconcile-unrealized-casts))' \
+// RUN:   | sed 's/gpu.module @m .*{$/module {/' | sed '/^module/d; /^}/d' | mlir-translate --mlir-to-llvmir \
+// RUN:   | opt -O3 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 | llc -mcpu=gfx942 \
+// RUN:   | FileCheck %s --check-prefix=LOG --implicit-check-not=buffer_wb --implicit-check-not=buffer_inv --implicit-check-not=scratch_store
+// LOG-LABEL: whole_waves:
+// LOG-COUNT-3: global_store_dwordx4
+// LOG: s_endpgm
+
 gpu.module @m {
   // CHECK-LABEL: <whole_waves>:
   // CHECK:      s_memtime

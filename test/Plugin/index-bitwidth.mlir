@@ -1,6 +1,7 @@
 // Upstream's pipeline takes a 32-bit index only if `arith` never sees one. Probes must keep it so.
 // RUN: %{costs} %s --lower=index-bitwidth=32 | FileCheck %s
 // RUN: %{costs} %s --lower=index-bitwidth=32 --profile='sample=3 wide=true' | FileCheck %s
+// RUN: %{assemble} %s --lower=index-bitwidth=32 --profile='sample=3 timeline=auto' | grep st.global.v2.u64
 
 // CHECK: global_atomics 0->1
 gpu.module @m {

@@ -6,6 +6,8 @@
 // RUN: %{scopes} %s | FileCheck %s --check-prefix=SCOPES
 // RUN: %opclock_opt %s -pass-pipeline='builtin.module(opclock-profile{sample=7 sum-registers=0 manifest-dir=%t.d})' \
 // RUN:   | mlir-translate --mlir-to-llvmir | opt -O3 -mtriple=nvptx64-nvidia-cuda -S | FileCheck %s --implicit-check-not=alloca
+// RUN: %opclock_opt %s -pass-pipeline='builtin.module(opclock-profile{sample=7 timeline=auto manifest-dir=%t.d})' \
+// RUN:   | mlir-translate --mlir-to-llvmir | opt -O3 -mtriple=nvptx64-nvidia-cuda -S | FileCheck %s --implicit-check-not=alloca
 
 // CHECK: define {{.*}} @scale(ptr addrspace(1) {{.*}}, i32 {{.*}}, ptr
 // CHECK: %clock64

@@ -96,9 +96,22 @@ class Kernel:
 
 
 @dataclass
+class Event:
+    """`name` is None for a warp's whole life."""
+
+    name: str | None
+    sm: int
+    block: int
+    warp: int
+    start_ns: float
+    end_ns: float
+
+
+@dataclass
 class Result:
     profile: Json
     out: Any
+    clock_mhz: float
 
     def __getitem__(self, name: str) -> Json:
         (scope,) = (s for s in self.profile["scopes"] if s["name"] == name)
@@ -110,6 +123,13 @@ class Result:
         for scope in self.profile["scopes"]:
             hits[scope["name"]] = hits.get(scope["name"], 0) + scope["hits"]
         return hits
+
+    def events(self) -> list[Event]:
+        names = {s["id"]: s["name"] for s in self.profile["scopes"]} | {None: None}
+        return [Event(names[row[0]], *row[1:]) for row in self.profile["timeline"]["events"]]
+
+    def cycles(self, event: Event) -> int:
+        return round((event.end_ns - event.start_ns) * self.clock_mhz / 1000)
 
     def per_hit(self, name: str) -> float:
         return float(self[name]["cycles"] / self[name]["hits"])
@@ -158,9 +178,11 @@ def run_source(source: str, *flags: str, **environment: object) -> list[Result]:
         )
         assert done.returncode == 0, f"{source}\n{done.args} gave {done.returncode}:\n{done.stderr}"
         results = []
-        for i, kernel in enumerate(json.loads(done.stdout)["kernels"]):
+        profile = json.loads(done.stdout)
+        for i, kernel in enumerate(profile["kernels"]):
             check_sums(kernel)
-            results.append(Result(kernel, np.load(Path(folder, f"output{i}.npy"))))
+            out = np.load(Path(folder, f"output{i}.npy"))
+            results.append(Result(kernel, out, profile["calibration"]["clock_mhz"]))
         return results
 
 

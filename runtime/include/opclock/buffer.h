@@ -54,8 +54,8 @@ enum {
 };
 
 enum {
-  /* Not zero while a thread writes the log. Another launch leaves it alone. */
-  OPCLOCK_LOG_BUSY = 0,
+  /* How many threads are writing the log: several, if launches overlap. */
+  OPCLOCK_LOG_WRITERS = 0,
   /* The slots that it would have taken to drop nothing. */
   OPCLOCK_LOG_WANTED = 1,
   OPCLOCK_LOG_SM = 2,
@@ -75,6 +75,8 @@ enum {
   /* The warp's lifetime, as in its record, and the 64-bit clock at its end. */
   OPCLOCK_LOG_LIFE_CYCLES = 11,
   OPCLOCK_LOG_LIFE_END = 12,
+  /* Not zero if a writer left while another was there. */
+  OPCLOCK_LOG_MIXED = 13,
   OPCLOCK_LOG_HEADER_WORDS = 16
 };
 

@@ -90,14 +90,13 @@ public:
       Value lane = arith::RemUIOp::create(b, thread.number, i32(layout.lanes));
       firstLane = compare(Predicate::eq, lane, i32(0));
     }
-    auto claim = scf::IfOp::create(b, b.getI32Type(), findLog(block, thread),
-                                   /*withElseRegion=*/true);
-    b.setInsertionPointToStart(claim.elseBlock());
-    scf::YieldOp::create(b, i32(0));
-    b.setInsertionPointToStart(claim.thenBlock());
-    scf::YieldOp::create(b, tryToStart(block, thread));
-    b.setInsertionPointAfter(claim);
-    limit = PinOp::create(b, claim.getResult(0));
+    Value hasLog = findLog(block, thread);
+    auto branch = scf::IfOp::create(b, hasLog);
+    b.setInsertionPointToStart(branch.thenBlock());
+    storeStart(block, thread);
+    b.setInsertionPointAfter(branch);
+    Value slots = i32(layout.slots);
+    limit = PinOp::create(b, arith::SelectOp::create(b, hasLog, slots, i32(0)));
     events = wordOfLog(OPCLOCK_LOG_HEADER_WORDS);
     wanted = makeVariable(body, countType);
     memref::StoreOp::create(
@@ -145,7 +144,12 @@ public:
     store(OPCLOCK_LOG_LIFE_CYCLES, life.cycles);
     store(OPCLOCK_LOG_LIFE_END, life.end);
     storeEndTimes();
-    RelaxedAddOp::create(b, i64(-1), buffer, wordOfLog(OPCLOCK_LOG_BUSY));
+    // A launch on another stream may be writing the same log.
+    Value index = wordOfLog(OPCLOCK_LOG_WRITERS);
+    Value writers = FetchAddOp::create(b, i64(-1), buffer, index);
+    Value mixed = compare(Predicate::sgt, writers, i64(1));
+    b.setInsertionPointToStart(scf::IfOp::create(b, mixed).thenBlock());
+    store(OPCLOCK_LOG_MIXED, i64(1));
   }
 
 private:
@@ -167,9 +171,11 @@ private:
                : arith::ExtUIOp::create(b, b.getI64Type(), value);
   }
 
+  /// The constant is added in 64 bits, where it folds into the address.
   Value wordOfLog(int64_t word) {
-    return arith::IndexCastUIOp::create(
-        b, b.getIndexType(), arith::AddIOp::create(b, start, i32(word)));
+    Value first = arith::IndexCastUIOp::create(b, b.getIndexType(), start);
+    return b.createOrFold<arith::AddIOp>(
+        first, arith::ConstantIndexOp::create(b, word));
   }
   void store(int64_t word, Value value) {
     value = widen(value);
@@ -195,16 +201,11 @@ private:
                                  writes);
   }
 
-  /// Returns the slots that this thread may fill: none if a launch on another
-  /// stream has the log.
-  Value tryToStart(Numbering block, Numbering thread) {
-    Value busy = wordOfLog(OPCLOCK_LOG_BUSY);
-    Value users = FetchAddOp::create(b, i64(1), buffer, busy);
-    Value isFree = compare(Predicate::eq, users, i64(0));
-    auto branch = scf::IfOp::create(b, isFree, /*withElseRegion=*/true);
-    b.setInsertionPointToStart(branch.elseBlock());
-    RelaxedAddOp::create(b, i64(-1), buffer, busy);
-    b.setInsertionPointToStart(branch.thenBlock());
+  /// It waits for nothing, so the chosen blocks start with the others.
+  void storeStart(Numbering block, Numbering thread) {
+    store(OPCLOCK_LOG_MIXED, i64(0));
+    Value writers = wordOfLog(OPCLOCK_LOG_WRITERS);
+    RelaxedAddOp::create(b, i64(1), buffer, writers);
     store(OPCLOCK_LOG_SM, SmIdOp::create(b));
     store(OPCLOCK_LOG_BLOCK, block.number);
     store(OPCLOCK_LOG_BLOCKS, block.count);
@@ -212,9 +213,6 @@ private:
     Value time = GlobalTimeOp::create(b);
     store(OPCLOCK_LOG_START_CLOCK, ReadClockOp::create(b, b.getI64Type()));
     store(OPCLOCK_LOG_START_TIME, time);
-    b.setInsertionPointAfter(branch);
-    Value slots = i32(layout.slots);
-    return arith::SelectOp::create(b, isFree, slots, i32(0));
   }
 
   Value clockBits(Value clock) {

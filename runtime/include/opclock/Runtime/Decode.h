@@ -11,6 +11,12 @@ namespace opclock::rt {
 /// `Manifest::words` words; see opclock/buffer.h.
 using Record = std::vector<uint64_t>;
 
+/// One thread's part of a timeline: its header, and the slots that it used.
+struct Log {
+  int warp = 0;
+  Record words;
+};
+
 /// The parts of a profile buffer that a profile is made from.
 struct Records {
   /// The sum of each SM on which a warp recorded.
@@ -19,19 +25,20 @@ struct Records {
   /// Empty if no warp recorded.
   Record last;
   std::optional<int> lastSm;
+  std::vector<Log> logs;
 };
 
 /// Fills `into` with the buffer's words from `offset` on.
 using WordReader = std::function<void(size_t offset, std::span<uint64_t> into)>;
 
 /// Asks for no more than it needs: the sums, the headers of the warps on SMs
-/// that were used, and one warp's record.
+/// that were used, one warp's record, and the logs' events.
 Records readRecords(const Manifest &manifest, const WordReader &read);
 /// The same for a whole buffer on the host.
 Records readRecords(const Manifest &manifest, std::span<const uint64_t> buffer);
 
-/// Fills in all that a buffer tells: the name, sampling, warps, cycles and
-/// scopes. The manifest must be one that `parseManifest` would accept.
+/// Fills in all that a buffer tells: the name, sampling, warps, cycles,
+/// scopes and timeline. The manifest must be one that `parseManifest` would accept.
 KernelProfile decode(const Manifest &manifest, const Records &records,
                      const Calibration &calibration);
 

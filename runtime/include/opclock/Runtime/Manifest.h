@@ -24,6 +24,7 @@ enum class ProbeKind : uint8_t {
   Divergent, ///< a clock read, and an add by the first active lane
   Settle,    ///< the test and guarded side effect that wait for loaded values
   Barrier,   ///< the shared-memory load, and its settle, after a barrier
+  Log,       ///< the store of a timeline's event
 };
 
 /// Probe code whose cost falls in a scope's own time.
@@ -86,6 +87,17 @@ struct SourceFile {
   bool operator==(const SourceFile &) const = default;
 };
 
+/// How many logs follow the sums, and how long each is; see opclock/buffer.h.
+struct TimelineLayout {
+  int blocks = 0;
+  /// For each block, and for each warp.
+  int warps = 0;
+  int lanes = 0;
+  int slots = 0;
+
+  uint64_t words() const;
+};
+
 /// What the words of one kernel's profile buffer mean; see opclock/buffer.h.
 struct Manifest {
   std::string kernel;
@@ -101,6 +113,10 @@ struct Manifest {
   std::vector<ProbeUse> probes;
   /// Ties the cubin's line table to scopes. Empty if the back end gives none.
   std::vector<SourceLines> lines;
+  std::optional<TimelineLayout> timeline;
+
+  /// The size of the whole buffer.
+  uint64_t bufferWords() const;
 };
 
 /// Reads and checks a manifest. `origin` names it in errors.

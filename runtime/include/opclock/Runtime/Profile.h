@@ -196,7 +196,7 @@ struct DeviceInfo {
   bool operator==(const DeviceInfo &) const = default;
 };
 
-inline constexpr size_t NumProbeKinds = 5;
+inline constexpr size_t NumProbeKinds = 6;
 
 struct Calibration {
   /// Cycles for one use, by `ProbeKind`.

@@ -1,6 +1,6 @@
 """Runs a program with and without probes, and fails unless it prints the same.
 
-Prints that output, and then the kernels and their scopes' hits.
+Prints that output, and then the kernels and their scopes' hits, and any timeline.
 """
 
 import argparse
@@ -61,6 +61,16 @@ def profile(source: str, passes: list[str], lowering: str = "", **env: str) -> t
         return out, json.loads(path.read_text())
 
 
+def print_timeline(kernel: Json) -> None:
+    tracks: dict[str, list[str]] = {}
+    for scope, _, block, warp, *_ in kernel["timeline"]["events"]:
+        name = "life" if scope is None else kernel["scopes"][scope]["name"]
+        tracks.setdefault(f"block {block} warp {warp}", []).append(name)
+    for track, names in tracks.items():
+        print(f"  {track}: {', '.join(names)};")
+    print(f"  dropped={kernel['timeline']['dropped']};")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
@@ -81,6 +91,8 @@ def main() -> None:
         print(f"kernel {kernel['name']}: launches={kernel['launches']} warps={kernel['warps']};")
         for scope in kernel["scopes"]:
             print(f"  {scope['kind']} '{scope['name']}' hits={scope['hits']};")
+        if "timeline" in kernel:
+            print_timeline(kernel)
 
 
 if __name__ == "__main__":
