@@ -49,7 +49,7 @@ TEST(ManifestJson, ErrorsNameTheField) {
   EXPECT_ERROR(with(R"("parent": 0)", R"("parent": 1)"), "scopes[1].parent");
   EXPECT_ERROR(with(R"("id": 1)", R"("id": 2)"), "scopes[1].id", "position");
   EXPECT_ERROR(with(R"("scope": 1)", R"("scope": 2)"), "lines[1].scope");
-  EXPECT_ERROR(with(R"("words": 7)", R"("words": 9000)"), "words", "8196");
+  EXPECT_ERROR(with(R"("words": 7)", R"("words": 9000)"), "words", "8197");
   EXPECT_ERROR(with(R"("sample": 4)", R"("sample": 0)"), "sample");
   EXPECT_ERROR(with("barrier", R"(\u001b)"), "one of register", R"('\x1b')");
 }
