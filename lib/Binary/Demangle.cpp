@@ -146,4 +146,25 @@ std::string demangle(std::string_view symbol) {
   return job.succeeded ? std::string(job.text, job.size) : mangled;
 }
 
+std::string demangleStart(std::string_view symbol) {
+  std::string_view name = withoutStaticPrefix(symbol);
+  bool nested = name.starts_with("_ZN");
+  // Each identifier follows its length, and "L" marks a static one.
+  size_t end = nested ? 3 : 2;
+  while (end < name.size()) {
+    const char *digits = name.data() + end + (name[end] == 'L');
+    uint16_t length = 0;
+    const char *text =
+        std::from_chars(digits, name.data() + name.size(), length).ptr;
+    if (length == 0)
+      break;
+    end = text - name.data() + length;
+    if (!nested)
+      break;
+  }
+  std::string start = std::string(name.substr(0, end)) + (nested ? "E" : "");
+  std::string text = demangle(start);
+  return text == start ? std::string(symbol) : text;
+}
+
 } // namespace opclock::binary

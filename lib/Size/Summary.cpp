@@ -4,6 +4,7 @@
 #include "opclock/Runtime/Error.h"
 
 #include <algorithm>
+#include <ctime>
 #include <map>
 #include <regex.h>
 #include <set>
@@ -12,8 +13,25 @@
 namespace opclock::size {
 namespace {
 
-/// Past this much text in all, further names stay mangled.
-constexpr uint64_t maxNameBytes = uint64_t(512) << 20;
+/// One name's cost is bounded already; this bounds that of all. Once they have
+/// taken too much text, or too much time in vain, the rest stay mangled.
+class Demangler {
+public:
+  std::string demangle(const std::string &mangled) {
+    if (textBytes > uint64_t(512) << 20 || wasted > 5 * CLOCKS_PER_SEC)
+      return mangled;
+    std::clock_t start = std::clock();
+    std::string text = binary::demangle(mangled);
+    textBytes += text.size();
+    if (text == mangled)
+      wasted += std::clock() - start;
+    return text;
+  }
+
+private:
+  uint64_t textBytes = 0;
+  std::clock_t wasted = 0;
+};
 
 /// std::regex recurses on each character, and names are too long for that.
 class Filter {
@@ -176,12 +194,11 @@ private:
     auto [entry, isNew] = names.try_emplace(mangled);
     if (!isNew)
       return entry->second;
-    std::string demangled =
-        nameBytes < maxNameBytes ? binary::demangle(mangled) : mangled;
-    nameBytes += demangled.size();
+    std::string demangled = demangler.demangle(mangled);
     if (!filter.keeps(demangled) && !filter.keeps(mangled))
       return std::nullopt;
-    size_t group = groups.indexOf(binary::baseName(demangled));
+    size_t group = groups.indexOf(binary::baseName(
+        demangled == mangled ? binary::demangleStart(mangled) : demangled));
     entry->second = summary.names.size();
     summary.names.push_back({mangled, std::move(demangled), group});
     return entry->second;
@@ -210,7 +227,7 @@ private:
   std::unordered_map<std::string_view, std::optional<size_t>> names;
   /// The current file's, by mangled name and architecture.
   std::map<std::pair<std::string_view, size_t>, size_t> rows;
-  uint64_t nameBytes = 0;
+  Demangler demangler;
 };
 
 } // namespace

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """Builds small real binaries in the current folder, and reads them with LLVM's tools."""
 
 import io
@@ -168,4 +169,7 @@ def refused(pattern, *arguments, status=1):
     done = size(*arguments)
     message = done.stderr.decode()
     assert (done.returncode, done.stdout) == (status, b""), (arguments, done.returncode, message)
-    assert message.count("opclock: error:") == 1 and re.search(pattern, message), (arguments, message)
+    assert message.count("opclock: error:") == 1 and re.search(pattern, message), (
+        arguments,
+        message,
+    )

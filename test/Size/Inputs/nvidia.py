@@ -97,6 +97,11 @@ assert b.kernels_of(b.report(ptx, "--ptx")) == {
 saved = b.write("windows.ptx", b"\xef\xbb\xbf" + ptx.read_bytes().replace(b"\n", b"\r\n"))
 assert b.kernels_of(b.report(saved, "--ptx")).keys() == old_kernels.keys()
 
+# Names that the demangler can't read, such as clang's for `template <auto>`, are still grouped.
+names = {f"_ZN2ns1kITnDaLi{i}EEEvv": 0 for i in range(2)}
+groups = b.report(b.cubin("auto.cubin", "sm_80", kernels=names)[0])["groups"]
+assert [(group["name"], group["count"]) for group in groups] == [("ns::k", 2)]
+
 # A name that __cxa_demangle gives up on.
 name = "_Z4longI" + "".join(f"12argument{i:04}" for i in range(600)) + "Evv"
 result = b.report(b.cubin("long.cubin", "sm_80", kernels={name: 0})[0])

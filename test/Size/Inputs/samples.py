@@ -13,5 +13,6 @@ unit = b.host_object("kernels.o", {".nv_fatbin": fatbins[2:], ".hip_fatbin": [bu
 members = {"libkernels.so": b.library("libkernels.so", unit).read_bytes(), "__init__.py": b""}
 b.run("llvm-ar", "qc", "libkernels.a", unit)
 b.write("kernels.whl", b.zipped(members))
+b.write("kernels.tar", b.tarred({"kernels.fatbin": fatbins[1].read_bytes()}))
 for method in ("gz", "bz2", "xz"):
     b.write(f"kernels.tar.{method}", b.tarred(members, method))

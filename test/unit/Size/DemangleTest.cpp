@@ -43,6 +43,14 @@ TEST(Demangle, LeavesOtherText) {
     EXPECT_EQ(demangle(name), name);
 }
 
+TEST(Demangle, ReadsTheStartOfAnyName) {
+  EXPECT_EQ(demangleStart("_ZN2ns12_GLOBAL__N_11kITnDaLi3EEEvv"),
+            "ns::(anonymous namespace)::k");
+  EXPECT_EQ(demangleStart("_ZL1kITkSt8integraliEvPT_"), "k");
+  for (const char *name : {"", "_Z", "_ZN", "_ZNL", "_ZN9short", "a_9_b"})
+    EXPECT_EQ(demangleStart(name), name);
+}
+
 TEST(Demangle, ReadsLongNames) {
   std::string type(30, 'x');
   EXPECT_EQ(demangle("_Z1f" + repeat("30" + type, 600)),

@@ -15,6 +15,11 @@ inline constexpr size_t MaxDemangledBytes = size_t(1) << 20;
 /// text or time. Safe to call from several threads.
 std::string demangle(std::string_view symbol);
 
+/// The qualified name at the start of a symbol that `demangle` can't read, such
+/// as one with the constraints that clang mangles since version 18. The symbol
+/// itself if it starts with none.
+std::string demangleStart(std::string_view symbol);
+
 /// The parts of `void ns::kernel<int, 4>(float*)`, as views of it.
 struct NameParts {
   /// `ns::kernel`
