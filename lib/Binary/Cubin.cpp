@@ -74,6 +74,8 @@ private:
       if (!code || !(code->sh_flags & SHF_EXECINSTR))
         elf.fail("a kernel has no code section");
       kernel.codeBytes = code->sh_size;
+      // The hand-written kernels of cuBLAS and cuDNN have no other count.
+      kernel.registers = static_cast<int>(code->sh_info >> 24);
     }
     return kernels;
   }

@@ -35,6 +35,12 @@ for abi, flags, arch in [(7, 0x55A, "sm_90"), (7, 0xD5A, "sm_90a"), (8, 0x640A, 
     struct.pack_into("<I", data, 48, flags)
     assert b.report(b.write("abi.cubin", data))["archs"][0]["name"] == arch
 
+# Hand-written kernels have their registers only in their section's header.
+data = old.read_bytes()
+assert data.count(b"\4\x2f\x08\0") >= 3
+unlisted = b.write("unlisted.cubin", data.replace(b"\4\x2f\x08\0", b"\4\x7f\x08\0"))
+assert b.kernels_of(b.report(unlisted)) == old_kernels
+
 # Very many sections are counted in the first one's header.
 data = bytearray(old.read_bytes())
 (table,) = struct.unpack_from("<Q", data, 40)
