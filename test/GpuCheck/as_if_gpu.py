@@ -1,4 +1,4 @@
-"""Takes a pack through the steps that only a GPU gets, with stand-ins for it and the sanitizer."""
+"""Takes a pack through the steps that only a GPU gets, with stand-ins for all they need."""
 
 import os
 import sys
@@ -6,6 +6,8 @@ from pathlib import Path
 
 pack = Path(sys.argv[1])
 sys.path.insert(0, str(pack / "python"))
+import bandwidth  # noqa: E402
+import cupti_routes  # noqa: E402
 from check import Check  # noqa: E402
 from report import Report  # noqa: E402
 
@@ -28,6 +30,12 @@ echo '{"kernels": [{"scopes": [{"name": "load", "hits": 312510},
                                {"name": "fma", "hits": 312509}]}]}' > "$OPCLOCK_PROFILE"
 """)
 example.chmod(0o755)
+# PyTorch seems to be installed, and to take 2 us for the right model and shapes.
+(pack / "python" / "torch.py").touch()
+(pack / "python" / "torch_compile.py").write_text("""import sys
+assert sys.argv[1:] == ["cuda", "sum", "1024x1024xf32"], sys.argv
+print('{"time_us": 2}')
+""")
 os.environ["PATH"] = f"{script.parent}{os.pathsep}{os.environ['PATH']}"
 
 with open(os.devnull, "w") as nowhere:
@@ -38,5 +46,16 @@ with open(os.devnull, "w") as nowhere:
     check.cudart_example()
     check.sanitize()
     check.modelled_shares()
+
+    os.environ["LD_LIBRARY_PATH"] = sys.argv[2]
+    os.environ["OPCLOCK_CUPTI_LIBRARY"] = f"{sys.argv[2]}/libcuda.so.1"
+    check.device = "cuda"
+    cupti_routes.REPEATS = 1
+    for os.environ["MOCK_CUPTI"] in ("", "taken", "silent"):
+        cupti_routes.check(check, ["sum"])
+    check.contents["large"] = ["sum"]
+    check.measure = lambda *_: {"time_us": 3}
+    bandwidth.compare(check, check.profiles)
+    del check.measure
     check.deadline = 0
     check.latencies()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.append(sys.argv[1])
 import sanitizer
+from cupti_routes import disagreements
 from hits import wrong_hits
 from known_answers import within_tolerance
 from report import Verdict
@@ -27,6 +28,19 @@ def any_miscounted_scope_is_named() -> None:
         assert scope["name"] in fault, fault
     profile["kernels"][0]["scopes"] = []
     assert wrong_hits(profile)
+
+
+def cupti_must_agree_with_events() -> None:
+    command = ["fuserc", sys.argv[2], "--device=sim", "--profile-out=-", "--fusion-profile"]
+    events = json.loads(subprocess.check_output(command))["fusion"]
+    events["segments"][0] |= {"kernels": 1, "kernel_time_us": {"median": 100}}
+
+    def faults(**changes: object) -> list[str]:
+        return disagreements({"segments": [events["segments"][0] | changes]}, events)
+
+    assert not faults(kernel_time_us={"median": 86})
+    assert faults(kernel_time_us={"median": 84}) and faults(kernel_time_us={"median": 116})
+    assert faults(kernels=2) and faults(kernel_name="other") and faults(grid=[1, 2, 3])
 
 
 def tolerance_is_two_percent_or_ten_cycles() -> None:
@@ -64,5 +78,6 @@ def only_a_clean_summary_passes_the_sanitizer() -> None:
 
 
 any_miscounted_scope_is_named()
+cupti_must_agree_with_events()
 tolerance_is_two_percent_or_ten_cycles()
 only_a_clean_summary_passes_the_sanitizer()

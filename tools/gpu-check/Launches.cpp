@@ -24,7 +24,7 @@ public:
       if (tensor.storage == rt::Storage::Constant)
         added.upload(stream, tensor.data);
     }
-    std::vector<rt::Tensor> inputs = randomInputs(inputTypes(bundle), 0);
+    std::vector<rt::Tensor> inputs = randomInputs(bundle, 0);
     for (size_t i = 0; i < inputs.size(); ++i)
       memory[bundle.inputs[i]].upload(stream, inputs[i].data);
     for (const rt::Kernel &kernel : bundle.kernels) {

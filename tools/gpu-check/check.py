@@ -4,49 +4,28 @@ import argparse
 import json
 import math
 import os
-import signal
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
+import bandwidth
+import cupti_routes
 import known_answers
 import sanitizer
-from hits import Json, wrong_hits
+from hits import CLOSED_FORMS, Json, wrong_hits
 from report import Report, Verdict
+from steps import PACK, StepError, Steps, bundle
 
-PACK = Path(__file__).resolve().parent.parent
-BUDGET_SECONDS = 470
-STEP_SECONDS = 120
 # The most that probes should add to a kernel's time: in every block, and sampled.
 GOALS = (0.02, 0.005)
 # examples/cuda/cudart.cu: its launches, times the warps that cover its elements.
 CUDART_HITS = 10 * math.ceil(1_000_003 / 32)
-ELEMENT_BYTES = {"i1": 1, "i32": 4, "f32": 4, "i64": 8, "f64": 8}
-
-
-class StepError(Exception):
-    pass
-
-
-def bundle(name: str) -> str:
-    return str(PACK / "bundles" / f"{name}.bundle")
-
-
-def traffic(kernel: Json) -> int:
-    """The bytes moved by a kernel that reads or writes each argument once."""
-    types = [argument["type"].split("x") for argument in kernel["shapes"]]
-    return sum(math.prod(map(int, sizes)) * ELEMENT_BYTES[element] for *sizes, element in types)
 
 
 def overhead(profile: Json, goal: float) -> list[str]:
     plain, probed = (
-        sum(kernel[form]["time_us"] for kernel in profile["kernels"])
+        sum((kernel[form] or kernel["plain"])["time_us"] for kernel in profile["kernels"])
         for form in ("plain", "probed")
     )
     added = probed / plain - 1
@@ -60,71 +39,26 @@ def shares(kernel: Json, view: str) -> list[str]:
     return ["-" if part is None or not whole else f"{part / whole:.1%}" for part in cycles]
 
 
-class Check:
+class Check(Steps):
     def __init__(self, device: str, report: Report) -> None:
-        self.deadline = time.monotonic() + BUDGET_SECONDS
-        self.device = device
-        self.report = report
-        self.contents = json.loads((PACK / "contents.json").read_text())
-        self.info = self.measure("device")["device"]
-        self.simulated = bool(self.info["simulated"])
-        self.how = "modelled" if self.simulated else "measured"
+        super().__init__(device, report)
         # By case: every block probed, and sampled.
         self.profiles: dict[str, Json] = {}
         self.sampled: dict[str, Json] = {}
 
-    def execute(self, command: list[str], device: str = "") -> "subprocess.CompletedProcess[str]":
-        seconds = min(STEP_SECONDS, self.deadline - time.monotonic())
-        if seconds <= 0:
-            raise StepError(f"not run, as the check's {BUDGET_SECONDS} s are spent")
-        environment = os.environ | {"OPCLOCK_DEVICE": device or self.device, "OPCLOCK_PROFILE": ""}
-        with subprocess.Popen(
-            command,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            try:
-                out, errors = process.communicate(timeout=seconds)
-            except subprocess.TimeoutExpired:
-                raise StepError(f"stopped after {seconds:.0f} s") from None
-            finally:
-                # The whole group, since the sanitizer's child would keep the GPU busy.
-                if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-        return subprocess.CompletedProcess(command, process.returncode, out, errors)
+    def has_closed_form(self, name: str) -> bool:
+        return self.contents["sources"][name]["model"] in CLOSED_FORMS
 
-    def output(self, program: str, *arguments: str, device: str = "") -> str:
-        done = self.execute([str(PACK / "bin" / program), *arguments], device)
-        if done.returncode != 0:
-            raise StepError(done.stderr.strip() or f"{program} ended with {done.returncode}")
-        return done.stdout
-
-    def measure(self, *arguments: str, device: str = "") -> Any:  # noqa: ANN401
-        return json.loads(self.output("opclock-measure", *arguments, device=device))
-
-    def profile(self, name: str, *flags: str, device: str = "") -> Json:
-        """`opclock run` fails if the probes change an output bit."""
-        text = self.output("opclock", "run", bundle(name), "--profile-out=-", *flags, device=device)
-        return dict(json.loads(text))
-
-    @contextmanager
-    def step(self, what: str) -> Iterator[None]:
-        """A step that fails is reported, and the others still run."""
-        try:
-            yield
-        except (StepError, OSError, json.JSONDecodeError) as error:
-            self.report.verdict(Verdict.FAILED, what, str(error))
+    def with_closed_form(self, size: str) -> list[str]:
+        return list(filter(self.has_closed_form, self.contents[size]))
 
     def results(self) -> None:
         self.report.heading("Results, equal bits with probes, and hit counts")
         for name in self.contents["small"] + self.contents["large"]:
             with self.step(name):
-                self.profiles[name] = self.profile(name, "--verify")
-                self.report.check(name, wrong_hits(self.profiles[name]))
+                flags = ["--verify", "--kernel-profile", "--fusion-profile=nocupti"]
+                profile = self.profiles[name] = self.profile(name, *flags)
+                self.report.check(name, wrong_hits(profile) if self.has_closed_form(name) else [])
             if name in self.contents["sampled"]:
                 with self.step(f"{name}, sampled"):
                     self.sampled[name] = self.profile(f"{name}.sampled", "--verify")
@@ -132,7 +66,7 @@ class Check:
 
     def repeated_launches(self) -> None:
         self.report.heading("A second launch, graph replay and two streams")
-        for name in self.contents["small"]:
+        for name in self.with_closed_form("small"):
             with self.step(name):
                 faults = []
                 for stage in self.measure("replay", bundle(name)):
@@ -172,18 +106,6 @@ class Check:
             rows.append(row + ["-"] * (len(rows[0]) - len(row)))
         self.report.table(rows)
         self.report.line("  A missed goal is no failure. Grid reductions are never sampled.")
-
-    def bandwidth(self) -> None:
-        self.report.heading(f"Bandwidth against a device copy of as many bytes ({self.how} GB/s)")
-        rows = [["", "MB", "kernel", "copy", "ratio"]]
-        for name, profile in self.profiles.items():
-            with self.step(f"a copy to compare {name} with"):
-                moved = sum(map(traffic, profile["kernels"]))
-                kernel = moved / sum(k["plain"]["time_us"] for k in profile["kernels"]) / 1e3
-                copy = moved / self.measure("copy", str(moved // 512 * 256))["time_us"] / 1e3
-                figures = f"{moved / 1e6:.1f} {kernel:.0f} {copy:.0f} {kernel / copy:.2f}"
-                rows.append([name, *figures.split()])
-        self.report.table(rows)
 
     def probe_methods(self) -> None:
         self.report.heading("One loop of four scopes, under each method of timing it")
@@ -255,7 +177,8 @@ class Check:
             return self.profile(name, f"--repeat={launches}", device="sim")
 
         with ThreadPoolExecutor(min(5, os.cpu_count() or 1)) as pool:
-            for name, pending in {name: pool.submit(model, name) for name in self.profiles}.items():
+            names = filter(self.has_closed_form, self.profiles)
+            for name, pending in {name: pool.submit(model, name) for name in names}.items():
                 with self.step(f"{name} on the simulator"):
                     pairs = zip(
                         pending.result()["kernels"], self.profiles[name]["kernels"], strict=True
@@ -309,17 +232,19 @@ class Check:
             )
         elif info["arch"] != self.contents["arch"]:
             self.report.line(f"The kernels were built for {self.contents['arch']}; see --arch.")
-        # What is timed comes first, and runs alone.
+        # What is timed runs alone.
         self.results()
         self.repeated_launches()
         self.known_answers()
         self.times()
-        self.bandwidth()
+        cupti_routes.check(self, self.with_closed_form("large") or self.with_closed_form("small"))
         self.probe_methods()
         self.latencies()
         self.cudart_example()
         self.sanitize()
         self.modelled_shares()
+        # Last, so that no check waits for torch.compile.
+        bandwidth.compare(self, self.profiles)
         self.report.line(f"\nChecks: {self.report.summary()}. Cycles and times are {self.how}.")
 
 

@@ -5,6 +5,8 @@ import re
 from typing import Any
 
 Json = dict[str, Any]
+# The examples whose schedules `expected_hits` knows.
+CLOSED_FORMS = ("softmax", "layer_norm", "bias_gelu", "sum", "sum_and_squares")
 
 
 def _trips(kernel: Json) -> int:

@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import known_answers
+from hits import CLOSED_FORMS, Json
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 MAX_BYTES = 50_000_000
-EXAMPLES = ("softmax", "layer_norm", "bias_gelu", "sum", "sum_and_squares")
-# The others reduce across the grid, so all of their blocks record.
-SAMPLED = EXAMPLES[:3]
+# The others with closed forms reduce across the grid, so all of their blocks record.
+SAMPLED = ("softmax", "layer_norm", "bias_gelu")
 PROGRAMS = ("opclock", "opclock-measure")
 SIMULATOR = "libopclock_sim.so"
 LATENCIES = "fma f64 sfu shuffle shared l1 l2 dram atomic barrier fence"
@@ -45,6 +45,7 @@ class Options:
     arch: str
     small: bool
     proton: bool
+    examples: list[str]
 
 
 def output(*command: object) -> str:
@@ -56,6 +57,24 @@ def output(*command: object) -> str:
     return done.stdout
 
 
+def cached(build: Path, variable: str) -> str:
+    """What CMake found, or nothing."""
+    cache = (build / "CMakeCache.txt").read_text(errors="replace")
+    found = re.search(rf"^{variable}:\w+=(.*)", cache, re.MULTILINE)
+    return found[1] if found and not found[1].endswith("NOTFOUND") else ""
+
+
+def all_examples() -> list[str]:
+    names = {path.stem for path in (ROOT / "examples").glob("*.mlir")}
+    return [*CLOSED_FORMS, *sorted(names - set(CLOSED_FORMS))]
+
+
+def argument_types(source: Path) -> list[str]:
+    """Such as 512x1024xf32."""
+    signature = re.search(r"func\.func @.*", source.read_text(encoding="utf-8"))
+    return re.findall(r"%\w+: tensor<([^>]*)>", signature[0] if signature else "")
+
+
 def copy_programs(build: Path, pack: Path) -> None:
     for part in [*(Path("bin", program) for program in PROGRAMS), Path("lib", SIMULATOR)]:
         shutil.copy(build / part, pack / part)
@@ -65,25 +84,33 @@ def copy_programs(build: Path, pack: Path) -> None:
     for script in HERE.glob("*.py"):
         if script.name != Path(__file__).name:
             shutil.copy(script, pack / "python")
+    shutil.copy(ROOT / "examples/models.py", pack / "python")
+    if cupti := cached(build, "OPCLOCK_CUPTI"):
+        for library in Path(cupti).parent.glob("libcupti.so.1[23]"):
+            shutil.copy(library, pack / "lib")
     (pack / "run").write_text(LAUNCHER)
     (pack / "run").chmod(0o755)
 
 
-def compile_bundles(options: Options, pack: Path) -> dict[str, list[str]]:
-    """Returns the names of the examples' bundles, by their part in the check."""
+def compile_bundles(options: Options, pack: Path) -> Json:
+    """Returns the names of the examples' bundles, by their part in the check, and their sources."""
     names: dict[str, list[str]] = {"small": [], "large": [], "sampled": []}
+    sources: Json = {}
     jobs: dict[str, list[object]] = {}
-    for example in EXAMPLES:
+    for example in options.examples:
         # A small grid is sampled only on request; a large one as fuserc chooses.
-        forms = [("small", example, "examples", ["--sample=5"])]
-        if not options.small:
-            forms.append(("large", f"{example}_4096", "bench/inputs", []))
-        for size, name, folder, sampling in forms:
+        forms = [("small", Path("examples", f"{example}.mlir"), ["--sample=5"])]
+        for suffix in () if options.small else ("4096", "large"):
+            if (ROOT / (large := Path("bench/inputs", f"{example}_{suffix}.mlir"))).is_file():
+                forms.append(("large", large, []))
+        for size, source, sampling in forms:
+            name = source.stem
             names[size].append(name)
-            jobs[name] = [f"{folder}/{name}.mlir", "--sample=1"]
+            sources[name] = {"model": example, "arguments": argument_types(ROOT / source)}
+            jobs[name] = [source, "--sample=1"]
             if example in SAMPLED:
                 names["sampled"].append(name)
-                jobs[f"{name}.sampled"] = [f"{folder}/{name}.mlir", *sampling]
+                jobs[f"{name}.sampled"] = [source, *sampling]
     for case in known_answers.KNOWN_ANSWERS:
         source = pack / "bundles" / f"{case.name}.mlir"
         source.write_text(known_answers.source(case))
@@ -101,7 +128,7 @@ def compile_bundles(options: Options, pack: Path) -> dict[str, list[str]]:
     # The CPU run of a large example takes much memory.
     with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
         list(pool.map(compile_one, jobs))
-    return names
+    return {**names, "sources": sources}
 
 
 def add_probe_methods(options: Options, pack: Path) -> None:
@@ -119,9 +146,8 @@ def add_probe_methods(options: Options, pack: Path) -> None:
 
 def add_cudart_example(options: Options, pack: Path) -> str:
     """Builds it with the nvcc beside the build's ptxas. Returns why it can't, or nothing."""
-    cache = (options.build / "CMakeCache.txt").read_text(errors="replace")
-    ptxas = re.search(r"^OPCLOCK_PTXAS:\w+=(.*)", cache, re.MULTILINE)
-    nvcc = ptxas and shutil.which("nvcc", path=Path(ptxas[1]).parent)
+    ptxas = cached(options.build, "OPCLOCK_PTXAS")
+    nvcc = ptxas and shutil.which("nvcc", path=Path(ptxas).parent)
     if not nvcc:
         return "the machine that made the pack has no nvcc"
     libraries = options.build / "lib"
@@ -196,13 +222,26 @@ def main() -> int:
         "-o", dest="folder", type=Path, default=ROOT / "gpu-check", help="default: gpu-check"
     )
     parser.add_argument("--arch", default="sm_90", help="the GPU's architecture (default: sm_90)")
-    parser.add_argument("--small", action="store_true", help="leave out the 4096 x 4096 examples")
+    parser.add_argument("--small", action="store_true", help="leave out the examples' large forms")
+    parser.add_argument(
+        "--only",
+        action="append",
+        choices=all_examples(),
+        metavar="EXAMPLE",
+        help="pack this example, and no others; may be repeated",
+    )
     parser.add_argument(
         "--proton", action="store_true", help="time Proton too; this downloads Triton (290 MB)"
     )
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
-    options = Options(arguments.build.resolve(), arguments.arch, arguments.small, arguments.proton)
+    options = Options(
+        arguments.build.resolve(),
+        arguments.arch,
+        arguments.small,
+        arguments.proton,
+        arguments.only or all_examples(),
+    )
     try:
         size = pack_into(folder, options)
     except (PackError, OSError) as error:
