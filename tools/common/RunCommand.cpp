@@ -1,6 +1,5 @@
 #include "RunCommand.h"
 
-#include "opclock/Report/FusionTable.h"
 #include "opclock/Report/Table.h"
 #include "opclock/Report/Text.h"
 #include "opclock/Runtime/Error.h"
@@ -85,14 +84,6 @@ std::string summary(const rt::Bundle &bundle, const rt::DeviceInfo &device,
     text += fmt::format("  output{}: {}\n", i,
                         rt::toString(result.outputs[i].type));
   return text;
-}
-
-std::string tables(rt::Profile profile, const RunFlags &flags) {
-  std::string text = report::renderFusionTable(profile, flags.verboseFusion);
-  if (profile.probes == rt::ProbeMode::None)
-    return text;
-  profile.fusion.reset();
-  return text + (text.empty() ? "" : "\n") + report::renderTable(profile);
 }
 
 rt::RunOptions runOptions(const RunFlags &flags) {
@@ -183,8 +174,11 @@ int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
     writeResult(flags.profileOut, rt::toJson(*result.profile));
 
   if (flags.profileOut != "-")
-    writeResult("", result.profile ? tables(*result.profile, flags)
-                                   : summary(bundle, device.info(), result));
+    writeResult("", result.profile
+                        ? report::renderTable(*result.profile,
+                                              report::terminalOf(stdout),
+                                              flags.verboseFusion)
+                        : summary(bundle, device.info(), result));
   return right ? ExitDone : ExitFailed;
 }
 

@@ -1,14 +1,18 @@
 """Checks the routes that go through CUPTI against events, which don't."""
 
+import json
 import re
+import tempfile
+from pathlib import Path
 
 from hits import Json
 from report import Verdict
-from steps import Steps
+from steps import PACK, StepError, Steps, bundle
 
 # An event takes a few microseconds of the device's time, which CUPTI leaves out.
 SLACK_US = 5
 SLACK_SHARE = 0.1
+WARM_UPS = 1
 REPEATS = 15
 LAUNCH_KEYS = ("grid", "block", "registers", "static_shared_bytes", "dynamic_shared_bytes")
 # The machine's doing, not opclock's.
@@ -37,9 +41,13 @@ def disagreements(cupti: Json, events: Json) -> list[str]:
     return found
 
 
+def timing_flags() -> list[str]:
+    """The flush makes all launches alike, and keeps the device busy while the host launches."""
+    return ["--flush-l2", f"--warm-up={WARM_UPS}", f"--repeat={REPEATS}"]
+
+
 def fusion_profiler(steps: Steps, names: list[str]) -> None:
-    # The flush also keeps the device busy while the host launches.
-    flags = ["--flush-l2", "--warm-up=1", f"--repeat={REPEATS}"]
+    flags = timing_flags()
     for name in names:
         with steps.step(f"--fusion-profile, {name}"):
             cupti = steps.profile(name, "--fusion-profile", *flags)["fusion"]
@@ -56,9 +64,43 @@ def fusion_profiler(steps: Steps, names: list[str]) -> None:
             )
 
 
+def miscounts(ranking: Json, profile: Json) -> list[str]:
+    """Between `opclock hot` of a recorded run and that run's own profile."""
+    # The run launches each kernel from graphs, and then as often again singly.
+    calls = 2 * (WARM_UPS + REPEATS)
+    rows = {row["name"]: row for row in ranking["kernels"]}
+    found = []
+    for segment in profile["fusion"]["segments"]:
+        name, events_us = segment["name"], segment["kernel_time_us"]["median"]
+        row = rows.get(name, {"calls": 0})
+        if row["calls"] != calls:
+            found.append(f"{name}: expected {calls} calls, got {row['calls']}")
+        elif not agree(cupti_us := row["total_ns"] / calls / 1e3, events_us):
+            found.append(f"{name}: {cupti_us:.2f} us by CUPTI, {events_us:.2f} by events")
+    return found
+
+
+def injection(steps: Steps, name: str) -> None:
+    what = f"opclock record, {name}"
+    with steps.step(what), tempfile.TemporaryDirectory() as folder:
+        opclock, profile = str(PACK / "bin" / "opclock"), Path(folder, "profile.json")
+        program = [opclock, "run", bundle(name), "--fusion-profile=nocupti", *timing_flags()]
+        record = [opclock, "record", "--profiler=cupti", "-o", f"{folder}/record", "--"]
+        done = steps.execute([*record, *program, f"--profile-out={profile}"])
+        if done.returncode != 0 and UNAVAILABLE.search(done.stderr):
+            steps.report.verdict(Verdict.SKIPPED, what, done.stderr)
+            return
+        if done.returncode != 0:
+            raise StepError(done.stderr.strip() or f"it ended with {done.returncode}")
+        ranking = steps.output("opclock", "hot", f"{folder}/record/trace", "--format=json")
+        steps.report.check(what, miscounts(json.loads(ranking), json.loads(profile.read_text())))
+
+
 def check(steps: Steps, names: list[str]) -> None:
     steps.report.heading(f"CUPTI against events, within {SLACK_SHARE:.0%} and {SLACK_US} us")
     if steps.simulated:
         steps.report.verdict(Verdict.SKIPPED, "CUPTI", "it needs a real GPU")
         return
     fusion_profiler(steps, names)
+    for name in names[:1]:
+        injection(steps, name)

@@ -23,6 +23,8 @@ MAX_BYTES = 50_000_000
 SAMPLED = ("softmax", "layer_norm", "bias_gelu")
 PROGRAMS = ("opclock", "opclock-measure")
 SIMULATOR = "libopclock_sim.so"
+LIBRARIES = (SIMULATOR, "libopclock_injection.so")
+PARTS = (*(f"bin/{name}" for name in PROGRAMS), *(f"lib/{name}" for name in LIBRARIES))
 LATENCIES = "fma f64 sfu shuffle shared l1 l2 dram atomic barrier fence"
 # Any Linux machine has these, and its driver needs its own.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
@@ -76,7 +78,7 @@ def argument_types(source: Path) -> list[str]:
 
 
 def copy_programs(build: Path, pack: Path) -> None:
-    for part in [*(Path("bin", program) for program in PROGRAMS), Path("lib", SIMULATOR)]:
+    for part in PARTS:
         shutil.copy(build / part, pack / part)
         for name, path in re.findall(r"(\S+) => (/.*) \(0x", output("ldd", build / part)):
             if not SYSTEM_LIBRARY.search(name):
@@ -192,7 +194,7 @@ def may_replace(folder: Path) -> bool:
 def pack_into(folder: Path, options: Options) -> int:
     """Returns the pack's size. A failure leaves `folder` as it was."""
     build = options.build
-    for part in [*(f"bin/{program}" for program in ("fuserc", *PROGRAMS)), f"lib/{SIMULATOR}"]:
+    for part in ("bin/fuserc", *PARTS):
         if not (build / part).is_file():
             raise PackError(f"{build / part} is missing; run scripts/build, or give --build")
     if not may_replace(folder):

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.22)
+project(layer LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(opclock REQUIRED COMPONENTS runtime)
+load_cache("${OPCLOCK_BUILD}" READ_WITH_PREFIX "" OPCLOCK_CUDA_INCLUDE)
+add_executable(layer layer.cpp)
+target_include_directories(layer PRIVATE "${OPCLOCK_CUDA_INCLUDE}" "${CMAKE_BINARY_DIR}/..")
+target_link_libraries(layer PRIVATE opclock::runtime opclock::simulator)
