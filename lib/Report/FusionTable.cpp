@@ -1,9 +1,9 @@
 #include "opclock/Report/FusionTable.h"
 
+#include "opclock/Report/FittedTable.h"
 #include "opclock/Report/Table.h"
 #include "opclock/Runtime/Tensor.h"
 
-#include <algorithm>
 #include <fmt/core.h>
 
 namespace opclock::report {
@@ -13,8 +13,7 @@ using Align = TextTable::Align;
 using Cells = std::vector<std::string>;
 
 constexpr size_t Indent = 2;
-constexpr size_t LongestName = 48;
-constexpr size_t ShortestName = 12;
+constexpr size_t ShortestName = 20;
 
 std::string figure(std::optional<double> value) {
   return value ? fmt::format("{:.1f}", *value) : "-";
@@ -59,24 +58,31 @@ std::string totals(const rt::Profile &profile, const FusionProfile &fusion,
          paragraph(traffic, Indent, width);
 }
 
-/// A row for each segment: its id, its name in the room that is left, `cells`.
+using Columns = std::vector<FittedTable::Column>;
+
+/// Text that may be cut.
+FittedTable::Column words(std::string title, int dropOrder = 0) {
+  return {std::move(title), Align::Left, ShortestName, dropOrder};
+}
+
+FittedTable::Column figures(std::string title, int dropOrder = 0) {
+  return {std::move(title), Align::Right, 0, dropOrder};
+}
+
+/// A row for each segment: its id, its name and its other cells.
 template <typename CellsOf>
 std::string bySegment(const FusionProfile &fusion, size_t width,
-                      std::vector<TextTable::Column> columns, CellsOf cellsOf) {
-  columns.insert(columns.begin(), {{"id"}, {"segment", Align::Left}});
-  auto layOut = [&](size_t nameWidth) {
-    TextTable table(columns);
-    for (const SegmentProfile &segment : fusion.segments) {
-      Cells cells = cellsOf(segment);
-      cells.insert(cells.begin(), {std::to_string(segment.id),
-                                   elide(printable(segment.name), nameWidth)});
-      table.addRow(std::move(cells));
-    }
-    return table;
-  };
-  size_t least = Indent + layOut(ShortestName).width();
-  size_t room = ShortestName + (width - std::min(width, least));
-  return "\n" + layOut(std::min(room, LongestName)).render(Indent);
+                      Columns columns, CellsOf cellsOf) {
+  columns.insert(columns.begin(), {figures("id"), words("segment")});
+  FittedTable table(std::move(columns));
+  for (const SegmentProfile &segment : fusion.segments) {
+    std::vector<FittedTable::Cell> cells = {{std::to_string(segment.id)},
+                                            {printable(segment.name)}};
+    for (std::string &text : cellsOf(segment))
+      cells.push_back({std::move(text)});
+    table.addRow(std::move(cells));
+  }
+  return "\n" + table.render({width}, Indent);
 }
 
 std::string segments(const FusionProfile &fusion, size_t width) {
@@ -84,27 +90,21 @@ std::string segments(const FusionProfile &fusion, size_t width) {
   for (const SegmentProfile &segment : fusion.segments)
     sum += segment.kernelTime.median;
   return bySegment(fusion, width,
-                   {{"scheduler", Align::Left},
-                    {"µs"},
-                    {"spread"},
-                    {"share"},
-                    {"read"},
-                    {"written"},
-                    {"GB/s"},
-                    {"of peak"},
-                    {"compile ms"}},
+                   {words("scheduler", 5), figures("µs"), figures("spread", 4),
+                    figures("share", 2), figures("read", 3),
+                    figures("written", 3), figures("GB/s"), figures("of peak"),
+                    figures("compile ms", 1)},
                    [&](const SegmentProfile &segment) -> Cells {
                      const TimeStatistics &times = segment.kernelTime;
-                     return {
-                         elide(printable(segment.scheduler), 2 * ShortestName),
-                         formatMicroseconds(times.median),
-                         spread(times),
-                         sum > 0 ? percent(times.median / sum) : "-",
-                         rt::formatBytes(segment.inputBytes),
-                         rt::formatBytes(segment.outputBytes),
-                         figure(segment.gbPerSecond()),
-                         shareOfPeak(segment),
-                         figure(segment.compileMs)};
+                     return {printable(segment.scheduler),
+                             formatMicroseconds(times.median),
+                             spread(times),
+                             sum > 0 ? percent(times.median / sum) : "-",
+                             rt::formatBytes(segment.inputBytes),
+                             rt::formatBytes(segment.outputBytes),
+                             figure(segment.gbPerSecond()),
+                             shareOfPeak(segment),
+                             figure(segment.compileMs)};
                    });
 }
 
@@ -132,57 +132,49 @@ Cells placeCells(const SegmentProfile &segment) {
           formatMicroseconds(times.lowerQuartile),
           formatMicroseconds(times.upperQuartile),
           formatMicroseconds(times.max),
-          fmt::format("{}: {}", segment.device,
-                      elide(printable(segment.deviceName), LongestName)),
+          fmt::format("{}: {}", segment.device, printable(segment.deviceName)),
           orDash(segment.stream),
           figure(segment.peakGbPerSecond)};
 }
 
-std::string scopeBytes(const rt::Profile &profile) {
-  TextTable table({{"kernel", Align::Left},
-                   {"load or store", Align::Left},
-                   {"bytes a launch"}});
+std::string scopeBytes(const rt::Profile &profile, size_t width) {
+  FittedTable table(
+      {words("kernel"), words("load or store"), figures("bytes a launch")});
   bool any = false;
   for (const rt::KernelProfile &kernel : profile.kernels) {
     for (const rt::ScopeProfile &scope : kernel.scopes) {
       if (!scope.bytes)
         continue;
       any = true;
-      table.addRow({elide(printable(kernel.name), LongestName),
-                    elide(printable(scope.name), LongestName),
-                    grouped(*scope.bytes)});
+      table.addRow({{printable(kernel.name)},
+                    {printable(scope.name)},
+                    {grouped(*scope.bytes)}});
     }
   }
-  return any ? "\n" + table.render(Indent) : "";
+  return any ? "\n" + table.render({width}, Indent) : "";
 }
 
 std::string details(const rt::Profile &profile, const FusionProfile &fusion,
                     size_t width) {
-  std::string text = bySegment(fusion, width,
-                               {{"grid"},
-                                {"block"},
-                                {"cluster"},
-                                {"registers"},
-                                {"static shared"},
-                                {"dynamic shared"},
-                                {"kernels"}},
-                               launchCells) +
-                     bySegment(fusion, width,
-                               {{"min µs"},
-                                {"q1"},
-                                {"q3"},
-                                {"max"},
-                                {"device", Align::Left},
-                                {"stream"},
-                                {"peak GB/s"}},
-                               placeCells);
+  std::string text =
+      bySegment(fusion, width,
+                {figures("grid"), figures("block"), figures("cluster", 2),
+                 figures("registers"), figures("static shared", 3),
+                 figures("dynamic shared", 3), figures("kernels", 1)},
+                launchCells) +
+      bySegment(fusion, width,
+                {figures("min µs"), figures("q1", 3), figures("q3", 3),
+                 figures("max"), words("device"), figures("stream", 2),
+                 figures("peak GB/s", 1)},
+                placeCells);
   std::string names;
   for (const SegmentProfile &segment : fusion.segments)
     if (!segment.kernelName.empty())
       names += paragraph(fmt::format("Segment {} runs {}", segment.id,
                                      printable(segment.kernelName)),
                          Indent, width);
-  return text + (names.empty() ? "" : "\n") + names + scopeBytes(profile);
+  return text + (names.empty() ? "" : "\n") + names +
+         scopeBytes(profile, width);
 }
 
 std::string timerNote(const rt::Profile &profile, const FusionProfile &fusion) {
@@ -193,7 +185,7 @@ std::string timerNote(const rt::Profile &profile, const FusionProfile &fusion) {
   return fmt::format(
       "Kernel times come from CUDA events{}. {}", why,
       profile.device.simulated
-          ? "They are modelled, and the host time is that of simulating."
+          ? "They are modelled; the host time is that of simulating."
           : "They include a few µs of launch, so short kernels seem slower.");
 }
 

@@ -9,6 +9,9 @@ BundleTraffic leastTraffic(const Bundle &bundle) {
   BundleTraffic traffic;
   Traffic ofKernels;
   std::set<int> taken;
+  std::multiset<int> uses(bundle.outputs.begin(), bundle.outputs.end());
+  for (const Kernel &kernel : bundle.kernels)
+    uses.insert(kernel.arguments.begin(), kernel.arguments.end());
   for (const Kernel &kernel : bundle.kernels) {
     Traffic counted;
     for (int position :
@@ -17,7 +20,9 @@ BundleTraffic leastTraffic(const Bundle &bundle) {
       uint64_t bytes = byteSize(tensor.type);
       bool first = taken.insert(position).second;
       bool scratch = tensor.storage == Storage::Scratch;
-      if (tensor.storage == Storage::Zeroed)
+      // A kernel's own work space is no traffic that its result needs.
+      if (tensor.storage == Storage::Zeroed ||
+          (scratch && uses.count(position) == 1))
         continue;
       (first && scratch ? counted.written : counted.read) += bytes;
       if (first && !scratch)

@@ -30,7 +30,8 @@ struct Report {
       return;
     }
     std::fflush(stdout);
-    std::fputs(report::renderTable(profile).c_str(), stderr);
+    std::fputs(report::renderTable(profile, report::terminalOf(stderr)).c_str(),
+               stderr);
     if (!path.empty())
       writeFile(path, toJson(profile));
   }

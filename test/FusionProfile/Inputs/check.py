@@ -38,7 +38,7 @@ def bytes_and_bandwidth_have_closed_forms() -> None:
     assert isclose(fusion["kernel_time_us"]["median"], sum(times(result)))
     expected = [(MATRIX, MATRIX), (MATRIX, SUMS), (MATRIX + SUMS, MATRIX)]
     for work, moved in zip([fusion, *fusion["segments"]], expected, strict=True):
-        assert (work["input_bytes"], work["output_bytes"]) == moved, work
+        assert (work["input_bytes"], work["output_bytes"]) == moved, (moved, work)
         rate = sum(moved) / work["kernel_time_us"]["median"] / 1e3
         assert isclose(work["gb_per_s"], rate)
         assert isclose(work["percent_of_peak"], 100 * rate / PEAK)
