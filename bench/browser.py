@@ -12,7 +12,7 @@ PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 
 
 @contextmanager
-def opened(path: Path, width: int = 1440, height: int = 1000) -> Iterator[Page]:
+def opened(path: Path | None = None, width: int = 1440, height: int = 1000) -> Iterator[Page]:
     """Fails at the end if a script failed, or if a page asked for anything but a local file."""
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
@@ -27,7 +27,9 @@ def opened(path: Path, width: int = 1440, height: int = 1000) -> Iterator[Page]:
             "request",
             lambda request: None if request.url.startswith("file:") else faults.append(request.url),
         )
-        page.goto(path.resolve().as_uri())
+        page.set_default_timeout(20_000)
+        if path:
+            page.goto(path.resolve().as_uri())
         try:
             yield page
         finally:

@@ -22,8 +22,10 @@ constexpr std::string_view body =
 constexpr std::string_view script =
 #include "code.js.inc"
 #include "flame.js.inc"
-#include "profile.js.inc"
 #include "scopes.js.inc"
+
+// This one starts the page, so it comes last.
+#include "profile.js.inc"
     ;
 
 /// What a line of generated code has in place of a scope's id.

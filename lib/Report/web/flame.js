@@ -28,7 +28,7 @@ class FlameGraph {
       this.boxes.set(scope, element("button", {
         class: scope.group, title: label, "aria-label": label, onclick: () => this.onSelect(scope),
         style: `left:${100 * start}%;width:${100 * width}%;top:${scope.depth * FlameGraph.rowHeight}px`,
-      }, width >= 0.025 && label));
+      }, width >= 0.035 && label));
     }
     this.container.style.height = `${levels * FlameGraph.rowHeight}px`;
     this.container.replaceChildren(...this.boxes.values());

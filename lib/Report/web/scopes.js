@@ -85,12 +85,19 @@ function cyclesPerHit({ status, all }) {
 
 const usableSpread = (scope) => (scope.status === "ok" && scope.spread?.mean ? scope.spread : null);
 
-/** The middle of the plot is the mean, and its ends are nothing and twice the mean. */
-function spreadCell(scope) {
+/** How far the plots of a kernel's spreads reach to each side, as a part of the mean. */
+function reachOf(kernel) {
+  kernel.reach ??= kernel.byId.map(usableSpread).filter(Boolean).reduce((reach, { min, mean, max }) =>
+    Math.min(1, Math.max(reach, 1 - min / mean, max / mean - 1)), 0.25);
+  return kernel.reach;
+}
+
+function spreadCell(kernel, scope) {
   const spread = usableSpread(scope);
   if (!spread) return "";
   if (spread.sms === 1) return element("span", { class: "faint" }, "one SM");
-  const [from, to] = [spread.min, spread.max].map((n) => Math.min(100, (50 * n) / spread.mean));
+  const [from, to] = [spread.min, spread.max]
+    .map((cycles) => Math.min(100, 50 + (50 * (cycles / spread.mean - 1)) / reachOf(kernel)));
   return element("span", { title: `${spread.sms} SMs, mean ${cyclesText(spread.mean)} cycles a hit` },
     element("span", { class: "range" }, element("span", { style: `left:${from}%;width:${to - from}%` })),
     `${cyclesText(spread.min)}–${cyclesText(spread.max)}`);
@@ -135,7 +142,7 @@ function scopeColumns(current) {
     },
     {
       title: "Across SMs", hint: "The least and the greatest of the SMs' own cycles a hit",
-      numeric: true, left: true, cell: spreadCell,
+      numeric: true, left: true, cell: (scope) => spreadCell(current().kernel, scope),
       value: (scope) => usableSpread(scope) && scope.spread.max / scope.spread.mean,
     },
     {
