@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import BenchError
 from playwright.sync_api import Page, sync_playwright
 
+LOCAL = ("file:", "blob:")
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -25,7 +26,7 @@ def opened(path: Path | None = None, width: int = 1440, height: int = 1000) -> I
         page.on("console", lambda message: faults.append(message.text))
         page.on(
             "request",
-            lambda request: None if request.url.startswith("file:") else faults.append(request.url),
+            lambda request: None if request.url.startswith(LOCAL) else faults.append(request.url),
         )
         page.set_default_timeout(20_000)
         if path:

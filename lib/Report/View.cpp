@@ -21,6 +21,10 @@ bool matches(const std::string &pattern, const std::string &text) {
   return fnmatch(escaped.c_str(), text.c_str(), 0) == 0;
 }
 
+bool keepsKernelOrder(const Selection &selection) {
+  return selection.sort == SortKey::Program || selection.sort == SortKey::Hits;
+}
+
 /// Kernels and segments alike.
 struct Candidate {
   /// Null if it has none of the scopes that were asked for.
@@ -55,8 +59,7 @@ std::vector<size_t> chooseKernels(const std::vector<Candidate> &all,
   if (selection.sort == SortKey::Name)
     sortStably(chosen,
                [&](size_t i) { return std::string_view(*all[i].name); });
-  else if (selection.sort == SortKey::Program ||
-           selection.sort == SortKey::Hits)
+  else if (keepsKernelOrder(selection))
     std::ranges::sort(chosen);
   return chosen;
 }
@@ -89,19 +92,22 @@ size_t selectKernels(rt::Profile &profile, const Selection &selection) {
   }
 
   std::vector<rt::KernelProfile> kernels;
-  std::vector<SegmentProfile> kept;
+  std::vector<const SegmentProfile *> kept;
   std::vector<size_t> chosen = chooseKernels(candidates, selection);
   for (size_t i : chosen) {
     if (i < profile.kernels.size())
       kernels.push_back(std::move(profile.kernels[i]));
     if (segments[i])
-      kept.push_back(*segments[i]);
+      kept.push_back(segments[i]);
   }
   profile.kernels = std::move(kernels);
-  if (selection.sort == SortKey::Program)
-    std::ranges::sort(kept, {}, &SegmentProfile::id);
+  if (keepsKernelOrder(selection))
+    std::ranges::sort(kept);
+  std::vector<SegmentProfile> copies;
+  for (const SegmentProfile *segment : kept)
+    copies.push_back(*segment);
   if (profile.fusion)
-    profile.fusion->segments = std::move(kept);
+    profile.fusion->segments = std::move(copies);
   return candidates.size() - chosen.size();
 }
 

@@ -293,7 +293,7 @@ class BadInput(Case):
         (self.folder / "out").write_text("kept")
         good = self.save(small(), "good.json")
         for contents, cause in {
-            text[:500]: "JSON",
+            text[:500]: "truncated",
             "": "empty",
             '{"traceEvents": []}': "profile",
             text.replace('"version": 1', '"version": 2'): "version 2",
