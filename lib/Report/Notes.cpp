@@ -88,7 +88,7 @@ std::string timelineNote(const rt::Timeline &timeline) {
                      counted(timeline.events.size(), "event"),
                      counted(timeline.blocks.size(), "block"),
                      timeline.dropped == 0 ? "none" : grouped(timeline.dropped),
-                     timeline.dropped == 0 ? "" : " because the log was full");
+                     timeline.dropped == 0 ? "" : " because logs were full");
 }
 
 bool anyScopeIs(const rt::KernelProfile &kernel, rt::ScopeStatus status) {

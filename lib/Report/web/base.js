@@ -63,18 +63,18 @@ function itemForKey(event, items, current, [back, forward]) {
  * right unless `left`. With `onSelect(row)`, a click or the arrow keys choose a row.
  */
 class SortableTable {
-  static pageSize = 200;
-
-  constructor(container, { label, columns, rows = [], onSelect = null }) {
-    Object.assign(this, { columns, onSelect, order: null, selected: null });
+  constructor(container, { label, columns, rows = [], onSelect = null, pageSize = 200 }) {
+    Object.assign(this, { container, columns, onSelect, pageSize, order: null, selected: null });
     this.headers = columns.map((column, index) =>
       element("th", { scope: "col", class: this.alignment(column) },
         element("button", { title: column.hint, onclick: () => this.cycleOrder(index) },
           column.title)));
     this.body = element("tbody", { onkeydown: (event) => this.followKey(event) });
+    this.earlier = element("button", { class: "earlier", onclick: () => this.addEarlierPage() });
     this.more = element("button", { class: "more", onclick: () => this.addPage() });
     container.classList.add("scroller");
     container.replaceChildren(
+      this.earlier,
       element("table", { "aria-label": label },
         element("thead", {}, element("tr", {}, this.headers)), this.body),
       this.more);
@@ -90,9 +90,14 @@ class SortableTable {
   select(row) {
     this.selected = row;
     const at = this.sorted.indexOf(row);
-    while (at >= this.body.rows.length) this.addPage();
+    if (at >= 0 && !this.lineOf(at)) this.startAt(Math.max(0, at - Math.floor(this.pageSize / 2)));
     this.mark();
-    if (at >= 0) this.reveal(this.body.rows[at]);
+    if (at >= 0) this.reveal(this.lineOf(at));
+  }
+
+  /** The element of a position in the order, if it is built. */
+  lineOf(at) {
+    return this.body.rows[at - this.start];
   }
 
   alignment(column) {
@@ -119,17 +124,25 @@ class SortableTable {
         .map(([, row]) => row);
       this.headers[index].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     }
+    this.startAt(0);
+  }
+
+  startAt(start) {
+    this.start = start;
     this.body.replaceChildren();
     this.addPage();
   }
 
   addPage() {
-    const start = this.body.rows.length;
-    const page = this.sorted.slice(start, start + SortableTable.pageSize);
-    this.body.append(...page.map((row) => this.buildRow(row)));
-    const left = this.sorted.length - start - page.length;
-    this.more.textContent = `Show more (${grouped(left)} left)`;
-    this.more.hidden = left === 0;
+    const end = this.start + this.body.rows.length;
+    this.body.append(...this.sorted.slice(end, end + this.pageSize).map((row) => this.buildRow(row)));
+    this.mark();
+  }
+
+  addEarlierPage() {
+    const end = this.start;
+    this.start = Math.max(0, end - this.pageSize);
+    this.body.prepend(...this.sorted.slice(this.start, end).map((row) => this.buildRow(row)));
     this.mark();
   }
 
@@ -144,8 +157,13 @@ class SortableTable {
 
   /** One row is a stop for the Tab key; the arrow keys reach the others. */
   mark() {
+    const later = this.sorted.length - this.start - this.body.rows.length;
+    this.earlier.textContent = `Show earlier (${grouped(this.start)} left)`;
+    this.earlier.hidden = this.start === 0;
+    this.more.textContent = `Show more (${grouped(later)} left)`;
+    this.more.hidden = later === 0;
     if (!this.onSelect) return;
-    const at = this.sorted.indexOf(this.selected);
+    const at = this.sorted.indexOf(this.selected) - this.start;
     const stop = at >= 0 && at < this.body.rows.length ? at : 0;
     [...this.body.rows].forEach((line, index) => {
       line.tabIndex = index === stop ? 0 : -1;
@@ -155,7 +173,7 @@ class SortableTable {
 
   /** Unlike scrollIntoView, this leaves the page itself where it is. */
   reveal(line) {
-    const scroller = this.more.parentElement;
+    const scroller = this.container;
     const box = scroller.getBoundingClientRect();
     const { top, bottom } = line.getBoundingClientRect();
     const ceiling = box.top + this.headers[0].offsetHeight;
@@ -170,13 +188,13 @@ class SortableTable {
 
   followKey(event) {
     if (!this.onSelect || event.target.tagName !== "TR") return;
-    const current = this.sorted[event.target.sectionRowIndex];
+    const current = this.sorted[this.start + event.target.sectionRowIndex];
     const row = ["Enter", " "].includes(event.key)
       ? current
       : itemForKey(event, this.sorted, current, ["ArrowUp", "ArrowDown"]);
     if (row === undefined) return;
     event.preventDefault();
     this.choose(row);
-    this.body.rows[this.sorted.indexOf(row)].focus();
+    this.lineOf(this.sorted.indexOf(row)).focus();
   }
 }

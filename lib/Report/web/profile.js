@@ -45,6 +45,7 @@ const runs = new SortableTable(byId("runs"), {
 
 const segments = new SortableTable(byId("segments"), {
   label: "Segments",
+  pageSize: 50,
   onSelect: (kernel) => showKernel(kernel),
   columns: [
     { title: "Kernel", value: (kernel) => kernel.name },
