@@ -8,20 +8,19 @@ import argparse
 import re
 from pathlib import Path
 
-from models import EXAMPLES
+from models import EXAMPLES, Shape
 from torch_mlir import fx
 
 HERE = Path(__file__).resolve().parent
 
 
-def parse_shape(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"([1-9][0-9]*)x([1-9][0-9]*)", text)
-    if not match:
-        raise argparse.ArgumentTypeError(f"expected ROWSxCOLUMNS, such as 512x1024, got {text!r}")
-    return int(match[1]), int(match[2])
+def parse_shape(text: str) -> Shape:
+    if not re.fullmatch(r"[1-9][0-9]*(x[1-9][0-9]*)*", text):
+        raise argparse.ArgumentTypeError(f"expected sizes such as 512x1024, got {text!r}")
+    return tuple(map(int, text.split("x")))
 
 
-def export(name: str, shape: tuple[int, int] | None) -> str:
+def export(name: str, shape: Shape | None) -> str:
     example = EXAMPLES[name]
     module = fx.export_and_import(
         example.model(), *example.inputs(shape), output_type="linalg-on-tensors", func_name=name
@@ -34,7 +33,7 @@ def export(name: str, shape: tuple[int, int] | None) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: every example")
-    parser.add_argument("--shape", type=parse_shape, help="ROWSxCOLUMNS of the first argument")
+    parser.add_argument("--shape", type=parse_shape, help="of the first argument, such as 512x1024")
     parser.add_argument("--output-dir", type=Path, default=HERE, help="default: examples/")
     parser.add_argument("--suffix", default="", help="added to each file's name")
     args = parser.parse_args()

@@ -7,7 +7,10 @@ opclock_mlir_library(OpclockFuser
     Emit/CudaEmitter.cpp
     Emit/Prelude.cpp
     Emit/ScalarOps.cpp
+    Evaluator.cpp
+    Explain.cpp
     Expr.cpp
+    Folds.cpp
     HostPlan.cpp
     Index.cpp
     KernelBuilder.cpp
@@ -15,10 +18,17 @@ opclock_mlir_library(OpclockFuser
     Nvrtc.cpp
     ProbeTuner.cpp
     Program.cpp
+    Reducer.cpp
+    RowKernel.cpp
     Schedule.cpp
     ScopeNames.cpp
     Segment.cpp
+    Segmenter.cpp
+    Shapes.cpp
     Source.cpp
+    SquareKernel.cpp
     Tile.cpp
+    TraceViews.cpp
     Tracer.cpp
+    Traffic.cpp
   LIBRARIES OpclockBinary OpclockKir OpclockNvrtc OpclockReference)

@@ -1,11 +1,15 @@
 #include "opclock/Fuser/Compiler.h"
 
 #include "Emit/CudaEmitter.h"
+#include "Explain.h"
 #include "HostPlan.h"
 #include "Lowering.h"
 #include "Nvrtc.h"
 #include "ProbeTuner.h"
+#include "Segmenter.h"
+#include "Shapes.h"
 #include "Source.h"
+#include "Traffic.h"
 #include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Kir/Passes.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
@@ -35,6 +39,16 @@ std::string print(ModuleOp module) {
   return text + "\n";
 }
 
+ScheduleRequest requestFor(size_t kernel, ArrayRef<ScheduleRequest> requests) {
+  ScheduleRequest merged;
+  for (const ScheduleRequest &request : requests)
+    for (auto number : {&ScheduleRequest::block, &ScheduleRequest::tile,
+                        &ScheduleRequest::split})
+      if (request.kernel.value_or(kernel) == kernel && request.*number)
+        merged.*number = request.*number;
+  return merged;
+}
+
 /// The module in one of its forms, and each launch's kernel from it.
 struct Variant {
   OwningOpRef<ModuleOp> module;
@@ -46,29 +60,19 @@ struct Variant {
 class Compiler::Steps {
 public:
   Steps(const std::string &path, CompileOptions options)
-      : options(std::move(options)), source(path),
+      : options(std::move(options)), source(path, this->options.warn),
         entry(source.entry(this->options.entry)),
         isFusion(source.module().getOps<gpu::GPUModuleOp>().empty()) {
     checkArch(this->options.arch);
-    if (!isFusion) {
+    if (isFusion)
+      fuse();
+    else if (this->options.schedules.empty() && this->options.shapes.empty())
       compilePlain(source.module().clone());
-      return;
-    }
-    program = take(importProgram(entry));
-    segments = segment(program);
-    std::vector<int> caution(segments.size());
-    for (bool again = true; again;) {
-      schedules.clear();
-      for (auto [segment, level] : llvm::zip(segments, caution))
-        schedules.push_back(chooseSchedule(*segment, level));
-      compilePlain(lowerToKir(program, segments, schedules));
-      again = false;
-      for (auto [kernel, level] : llvm::zip(plan.bundle.kernels, caution))
-        if (kernel.plain.spillBytes > 0 && level < kMaxCaution) {
-          ++level;
-          again = true;
-        }
-    }
+    else
+      throw rt::Error(
+          path +
+          ": already holds kernels, so --schedule and --shape don't apply");
+    plan.bundle.compileMs = watch.milliseconds();
   }
 
   template <typename T>
@@ -93,6 +97,9 @@ public:
     probes.sample = options.sample;
     probes.wide = options.wide;
     probes.pins = options.pins;
+    probes.timeline = options.timeline;
+    if (options.timelineCapacity)
+      probes.timelineCapacity = options.timelineCapacity;
     passes.addPass(createOpclockInstrument(probes));
     source.require(succeeded(passes.run(*variant.module)));
     variant.functions = functionsOf(*variant.module);
@@ -110,16 +117,18 @@ public:
         missing.emplace_back(sources.back().text,
                              gpu::GPUFuncOp(functions.front()).getName());
     }
-    for (rt::KernelImage &image : compileCuda(missing, options.arch))
-      compiled[image.source] = image;
+    for (Compiled &result : compileCuda(missing, options.arch))
+      compiled[result.image.source] = result;
 
     std::vector<rt::KernelImage> images;
     for (auto [functions, cuda] : llvm::zip(modules, sources)) {
-      rt::KernelImage &image = images.emplace_back(compiled.at(cuda.text));
+      rt::KernelImage &image =
+          images.emplace_back(compiled.at(cuda.text).image);
       if (std::optional<std::string> json = getManifestJson(functions.front());
           json && functions.size() == 1) {
         image.manifest = rt::parseManifest(*json, "the manifest");
         image.manifest->lines = std::move(cuda.lines.front());
+        describeScopes(functions.front(), source.file().path, *image.manifest);
       }
     }
     return images;
@@ -158,6 +167,7 @@ public:
     return variant;
   }
 
+  Stopwatch watch;
   CompileOptions options;
   Source source;
   func::FuncOp entry;
@@ -169,6 +179,33 @@ public:
   HostPlan plan;
 
 private:
+  void fuse() {
+    source.require(succeeded(fixShapes(entry, options)));
+    program = take(importProgram(entry));
+    segments = segment(program);
+    for (const ScheduleRequest &request : options.schedules)
+      if (request.kernel >= segments.size())
+        throw rt::Error(llvm::formatv(
+            "--schedule names kernel {0}, but there are {1}, counted from 0",
+            request.kernel.value_or(0), segments.size()));
+    std::vector<ScheduleLimits> limits;
+    for (size_t number = 0; number < segments.size(); ++number)
+      limits.push_back({requestFor(number, options.schedules), options.sms});
+    for (bool again = true; again;) {
+      schedules.clear();
+      for (auto [segment, limit] : llvm::zip(segments, limits))
+        schedules.push_back(chooseSchedule(*segment, limit));
+      compilePlain(lowerToKir(program, segments, schedules));
+      again = false;
+      for (auto [kernel, limit] : llvm::zip(plan.bundle.kernels, limits))
+        if (kernel.plain.spillBytes > 0 && limit.caution < kMaxCaution &&
+            !limit.request.tile) {
+          ++limit.caution;
+          again = true;
+        }
+    }
+  }
+
   static bool hasGridCollectives(ModuleOp module) {
     bool found = false;
     module.walk([&](Operation *op) {
@@ -190,6 +227,7 @@ private:
     kir = std::move(module);
     plan = take(readHostPlan(kir->lookupSymbol<func::FuncOp>(entry.getName())));
     plan.bundle.arch = options.arch;
+    plan.bundle.source = source.file();
     plan.bundle.toolchain =
         llvm::formatv("opclock {0}, LLVM {1}, NVRTC {2}", OPCLOCK_VERSION,
                       LLVM_VERSION_STRING, nvrtcRelease());
@@ -197,6 +235,7 @@ private:
     std::vector<rt::KernelImage> images = compileEach(plain);
     for (auto [kernel, function, image] :
          llvm::zip(plan.bundle.kernels, plain.functions, images)) {
+      kernel.compileMs = compiled.at(image.source).milliseconds;
       kernel.plain = std::move(image);
       kernel.cooperative = function->hasAttr(kir::kCooperativeAttr);
     }
@@ -204,7 +243,7 @@ private:
 
   std::map<ProbeMode, Variant> variants;
   /// By source, since trying again changes only some of the kernels.
-  llvm::StringMap<rt::KernelImage> compiled;
+  llvm::StringMap<Compiled> compiled;
 };
 
 Compiler::Compiler(const std::string &path, CompileOptions options)
@@ -215,7 +254,7 @@ Compiler::~Compiler() = default;
 std::string Compiler::segments() {
   if (!steps->isFusion)
     throw rt::Error("the input already holds kernels, so it has no segments");
-  return describeSegments(steps->program, steps->segments, steps->schedules);
+  return explainSegments(steps->program, steps->segments, steps->schedules);
 }
 
 std::string Compiler::kir() { return print(*steps->kir); }

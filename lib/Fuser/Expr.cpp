@@ -12,7 +12,9 @@ static constexpr int64_t kMaxExpandedPower = 16;
 
 const Expr *ExprPool::intern(Expr expr) {
   std::vector<const void *> key = {expr.type.getAsOpaquePointer(),
+                                   expr.narrow.getAsOpaquePointer(),
                                    expr.value.getAsOpaquePointer(),
+                                   expr.message.getAsOpaquePointer(),
                                    expr.index,
                                    expr.tensor.getAsOpaquePointer(),
                                    expr.attributes.getAsOpaquePointer(),
@@ -22,6 +24,10 @@ const Expr *ExprPool::intern(Expr expr) {
   const Expr *&known = interned[key];
   if (known)
     return known;
+  if (expr.index)
+    for (const Index *base : basesOf(expr.index))
+      if (base->given)
+        expr.operands.push_back(base->given);
   expr.id = static_cast<int>(exprs.size());
   expr.variesInRow = expr.index && expr.index->dependsOn[kColumn];
   for (const Expr *operand : expr.operands) {
@@ -32,43 +38,110 @@ const Expr *ExprPool::intern(Expr expr) {
 }
 
 const Expr *ExprPool::constant(TypedAttr value) {
-  Type type = scalarTypeOf(value.getType());
+  Type type = computeTypeOf(value.getType());
   if (value.getType().isIndex())
     value = IntegerAttr::get(type, cast<IntegerAttr>(value).getValue());
+  if (isHalf(value.getType()))
+    value = FloatAttr::get(type, cast<FloatAttr>(value).getValueAsDouble());
   return intern({.kind = Expr::Constant, .type = type, .value = value});
 }
 
+const Expr *ExprPool::integer(int64_t value, Operation *source) {
+  return constant(Builder(source).getI64IntegerAttr(value));
+}
+
 const Expr *ExprPool::position(const Index *index, Operation *source) {
-  auto type = IntegerType::get(source->getContext(), 64);
   if (index->terms.empty())
-    return constant(IntegerAttr::get(type, index->constant));
-  return intern(
-      {.kind = Expr::Position, .type = type, .index = index, .source = source});
+    return integer(index->constant, source);
+  return intern({.kind = Expr::Position,
+                 .type = Builder(source).getI64Type(),
+                 .index = index,
+                 .source = source});
 }
 
 const Expr *ExprPool::load(Value tensor, const Index *index,
                            Operation *source) {
+  Type element = scalarTypeOf(tensor.getType());
   return intern({.kind = Expr::Load,
-                 .type = scalarTypeOf(tensor.getType()),
+                 .type = computeTypeOf(element),
+                 .narrow = isHalf(element) ? element : nullptr,
                  .index = index,
                  .tensor = tensor,
                  .source = source});
 }
 
-const Expr *ExprPool::reduced(Value tensor, int phase) {
-  return &exprs.emplace_back(Expr{.kind = Expr::Reduced,
-                                  .type = scalarTypeOf(tensor.getType()),
-                                  .tensor = tensor,
-                                  .source = tensor.getDefiningOp(),
+const Expr *ExprPool::provided(Expr::Kind kind, Type type, int phase,
+                               Operation *source) {
+  return &exprs.emplace_back(Expr{.kind = kind,
+                                  .type = computeTypeOf(type),
+                                  .source = source,
                                   .id = static_cast<int>(exprs.size()),
+                                  .variesInRow = kind != Expr::Reduced,
                                   .phase = phase});
 }
 
-const Expr *ExprPool::accumulator(Value tensor) {
-  reduced(tensor, 0);
-  exprs.back().kind = Expr::Accumulator;
-  exprs.back().variesInRow = true;
-  return &exprs.back();
+static TypedAttr roundConstant(const Expr *number, Type type) {
+  return FloatAttr::get(type,
+                        cast<FloatAttr>(number->value).getValueAsDouble());
+}
+
+/// The half type that holds the result of an op that only picks an operand or
+/// changes its sign, if one holds all the operands.
+static Type narrowTypeOf(const Expr &expr) {
+  if (!expr.is<arith::SelectOp>() && !expr.is<arith::NegFOp>() &&
+      !expr.is<math::AbsFOp>() && !expr.is<arith::MaximumFOp>() &&
+      !expr.is<arith::MinimumFOp>())
+    return nullptr;
+  ArrayRef<const Expr *> values =
+      ArrayRef(expr.operands).drop_front(expr.is<arith::SelectOp>());
+  Type narrow =
+      values.front()->narrow ? values.front()->narrow : values.back()->narrow;
+  auto fits = [&](const Expr *value) {
+    if (value->kind != Expr::Constant)
+      return value->narrow == narrow;
+    return cast<FloatAttr>(roundConstant(value, narrow)).getValueAsDouble() ==
+           cast<FloatAttr>(value->value).getValueAsDouble();
+  };
+  return narrow && llvm::all_of(values, fits) ? narrow : nullptr;
+}
+
+const Expr *ExprPool::round(const Expr *value, Type type, Operation *source) {
+  type = scalarTypeOf(type);
+  if (!value || !isHalf(type) || value->narrow == type)
+    return value;
+  if (value->kind == Expr::Constant)
+    return constant(roundConstant(value, type));
+  return intern({.kind = Expr::Round,
+                 .type = value->type,
+                 .narrow = type,
+                 .operands = {value},
+                 .source = source});
+}
+
+const Expr *ExprPool::check(const Expr *value, const Expr *condition,
+                            const std::string &message, Operation *source) {
+  if (condition->value == Builder(source).getBoolAttr(true))
+    return value;
+  return intern({.kind = Expr::Check,
+                 .type = value->type,
+                 .narrow = value->narrow,
+                 .message = StringAttr::get(source->getContext(), message),
+                 .operands = {value, condition},
+                 .source = source});
+}
+
+const Expr *ExprPool::compare(arith::CmpIPredicate predicate, const Expr *a,
+                              const Expr *b, Operation *source) {
+  Builder builder(source);
+  NamedAttribute test("predicate", arith::CmpIPredicateAttr::get(
+                                       source->getContext(), predicate));
+  return build("arith.cmpi", builder.getI1Type(), {a, b}, source,
+               builder.getDictionaryAttr(test));
+}
+
+const Expr *ExprPool::select(const Expr *condition, const Expr *a,
+                             const Expr *b, Operation *source) {
+  return build("arith.select", a->type, {condition, a, b}, source);
 }
 
 /// Folds an op of constants with the op's own folder.
@@ -115,6 +188,9 @@ const Expr *ExprPool::build(StringRef name, Type type, const Exprs &operands,
             .source = source};
   if (TypedAttr folded = fold(expr))
     return constant(folded);
+  if (expr.is<arith::SelectOp>() && operands[0]->kind == Expr::Constant)
+    return operands[cast<BoolAttr>(operands[0]->value).getValue() ? 1 : 2];
+  expr.narrow = narrowTypeOf(expr);
   return intern(std::move(expr));
 }
 
@@ -196,19 +272,21 @@ const Expr *ExprPool::split(OpResult result, const Exprs &operands,
                    : highProduct(operands[0], operands[1],
                                  isa<arith::MulSIExtendedOp>(op), source);
   const Expr *sum = build("arith.addi", type, operands, source);
-  Builder b(op);
-  NamedAttribute below(
-      "predicate", arith::CmpIPredicateAttr::get(op->getContext(),
-                                                 arith::CmpIPredicate::ult));
   return isFirst ? sum
-                 : build("arith.cmpi", b.getI1Type(), {sum, operands[0]},
-                         source, b.getDictionaryAttr(below));
+                 : compare(arith::CmpIPredicate::ult, sum, operands[0], source);
 }
 
 const Expr *ExprPool::compute(Value result, const Exprs &operands,
                               Operation *source) {
   Operation *op = result.getDefiningOp();
-  Type type = scalarTypeOf(result.getType());
+  Type type = computeTypeOf(result.getType());
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
+    const Expr *value =
+        type == operands[0]->type
+            ? operands[0]
+            : build(op->getName().getStringRef(), type, operands, source);
+    return round(value, result.getType(), source);
+  }
   if (isSplit(op))
     return split(cast<OpResult>(result), operands, source);
   if (isa<math::FPowIOp, math::PowFOp>(op))

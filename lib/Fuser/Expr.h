@@ -3,7 +3,7 @@
 
 #include "Index.h"
 
-#include "mlir/IR/Operation.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <deque>
 
@@ -13,16 +13,24 @@ namespace opclock::fuser {
 struct Expr {
   enum Kind : uint8_t {
     Constant,    ///< `value`
-    Position,    ///< `index`, as an i64
-    Load,        ///< `tensor` at `index`
+    Position,    ///< `index`, as an i64; `operands` are the data in that
+    Load,        ///< `tensor` at `index`; likewise
     Compute,     ///< the op `name`, with `attributes`, of `operands`
-    Reduced,     ///< the row's element of `tensor`, which this kernel reduces
-    Accumulator, ///< that element so far, in a reduction that runs in order
+    Round,       ///< the operand, rounded to the half type `narrow`
+    Check,       ///< the first operand; a fault unless the second is true
+    Reduced,     ///< the row's result of a reduction in this kernel
+    Accumulator, ///< that result so far, in a reduction that runs in order
+    Product,     ///< the element of this kernel's matrix product
   };
 
   Kind kind = Constant;
+  /// Never a half type, as those are computed in f32.
   mlir::Type type;
+  /// A half type that is known to hold the value exactly, or null.
+  mlir::Type narrow;
   mlir::TypedAttr value;
+  /// What a failed check says.
+  mlir::StringAttr message;
   const Index *index = nullptr;
   mlir::Value tensor;
   std::optional<mlir::OperationName> name;
@@ -58,14 +66,26 @@ public:
                       mlir::Operation *source);
   /// Whether `compute` turns `op` into several simpler ops.
   static bool isSplit(mlir::Operation *op);
-  const Expr *reduced(mlir::Value tensor, int phase);
-  const Expr *accumulator(mlir::Value tensor);
-
-private:
-  const Expr *intern(Expr expr);
   const Expr *build(llvm::StringRef name, mlir::Type type,
                     const Exprs &operands, mlir::Operation *source,
                     mlir::DictionaryAttr attributes = {});
+  const Expr *integer(int64_t value, mlir::Operation *source);
+  const Expr *compare(mlir::arith::CmpIPredicate predicate, const Expr *a,
+                      const Expr *b, mlir::Operation *source);
+  const Expr *select(const Expr *condition, const Expr *a, const Expr *b,
+                     mlir::Operation *source);
+  /// `value` as an element of `type` holds it.
+  const Expr *round(const Expr *value, mlir::Type type,
+                    mlir::Operation *source);
+  const Expr *check(const Expr *value, const Expr *condition,
+                    const std::string &message, mlir::Operation *source);
+  /// A value that the kernel itself provides once `phase` is reached: `kind` is
+  /// `Reduced`, `Accumulator` or `Product`.
+  const Expr *provided(Expr::Kind kind, mlir::Type type, int phase,
+                       mlir::Operation *source);
+
+private:
+  const Expr *intern(Expr expr);
   const Expr *power(const Expr *base, int64_t exponent,
                     mlir::Operation *source);
 

@@ -1,5 +1,6 @@
 #include "HostPlan.h"
 
+#include "Traffic.h"
 #include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 
@@ -14,12 +15,19 @@ using namespace opclock::fuser;
 namespace {
 
 std::optional<rt::DType> dtypeOf(Type element) {
-  if (element.isF32() || element.isF64())
-    return element.isF32() ? rt::DType::F32 : rt::DType::F64;
-  if (element.isSignlessInteger(32) || element.isSignlessInteger(64))
-    return element.isInteger(32) ? rt::DType::I32 : rt::DType::I64;
-  if (element.isSignlessInteger(8))
-    return rt::DType::Bool;
+  using rt::DType;
+  Builder b(element.getContext());
+  for (auto [type, dtype] : std::initializer_list<std::pair<Type, DType>>{
+           {b.getF16Type(), DType::F16},
+           {b.getBF16Type(), DType::BF16},
+           {b.getF32Type(), DType::F32},
+           {b.getF64Type(), DType::F64},
+           {b.getI8Type(), DType::I8},
+           {b.getI16Type(), DType::I16},
+           {b.getI32Type(), DType::I32},
+           {b.getI64Type(), DType::I64}})
+    if (type == element)
+      return dtype;
   return std::nullopt;
 }
 
@@ -53,16 +61,51 @@ public:
                            rt::Storage::Input)))
         return failure();
       plan.bundle.inputs.push_back(tensors[argument]);
+      readArgument(host.getArgAttrDict(argument.getArgNumber()),
+                   plan.bundle.tensors.back());
     }
     for (Operation &op : host.front())
       if (failed(read(&op)))
         return failure();
+    for (auto [number, output] : llvm::enumerate(plan.bundle.outputs))
+      readArgument(host.getResultAttrDict(number), plan.bundle.tensors[output]);
     return success();
   }
 
   HostPlan plan;
 
 private:
+  static void readArgument(DictionaryAttr attributes,
+                           rt::DeviceTensor &tensor) {
+    if (!attributes)
+      return;
+    if (attributes.contains(kir::kBoolAttr) &&
+        tensor.type.dtype == rt::DType::I8)
+      tensor.type.dtype = rt::DType::Bool;
+    if (auto limit = attributes.getAs<IntegerAttr>(kir::kLimitAttr);
+        limit && !rt::isFloat(tensor.type.dtype)) {
+      int64_t largest = llvm::maxIntN(8 * rt::byteWidth(tensor.type.dtype));
+      tensor.range = {
+          0, std::clamp<int64_t>(static_cast<int64_t>(
+                                     limit.getValue().getLimitedValue(largest)),
+                                 1, largest)};
+    }
+  }
+
+  LogicalResult readFaults(gpu::AllocOp alloc, ArrayAttr messages) {
+    if (plan.bundle.faultTensor ||
+        alloc.getType() != MemRefType::get({1}, Builder(alloc).getI32Type()) ||
+        !llvm::all_of(messages, llvm::IsaPred<StringAttr>))
+      return emitError(alloc.getLoc())
+             << kir::kFaultsAttr
+             << " must be a list of strings, on one memref<1xi32>";
+    plan.bundle.faultTensor = tensors[alloc.getMemref()];
+    plan.bundle.tensors.back().storage = rt::Storage::Zeroed;
+    for (StringRef message : messages.getAsValueRange<StringAttr>())
+      plan.bundle.faults.push_back(message.str());
+    return success();
+  }
+
   LogicalResult addTensor(Value memory, std::string name, rt::Storage storage) {
     constexpr double kMaxElements = 0x1p56;
     auto type = dyn_cast<MemRefType>(memory.getType());
@@ -75,7 +118,8 @@ private:
         elements > kMaxElements)
       return emitError(memory.getLoc())
              << "unsupported type " << memory.getType()
-             << ": expected a static, dense memref of f32, f64, i8, i32 or i64";
+             << ": expected a static, dense memref of f16, bf16, f32, f64, i8, "
+                "i16, i32 or i64";
     tensors[memory] = static_cast<int>(plan.bundle.tensors.size());
     plan.bundle.tensors.push_back({std::move(name),
                                    {*dtype, type.getShape().vec()},
@@ -145,6 +189,10 @@ private:
     kernel.name = function.getName();
     if (auto schedule = function->getAttrOfType<StringAttr>(kir::kScheduleAttr))
       kernel.schedule = schedule.str();
+    if (auto scheduler =
+            function->getAttrOfType<StringAttr>(kir::kSchedulerAttr))
+      kernel.scheduler = scheduler.str();
+    countTraffic(function, kernel);
     if (failed(readSizes(launch, launch.getGridSizeOperandValues(),
                          function.getKnownGridSize(), kernel.grid)) ||
         failed(readSizes(launch, launch.getBlockSizeOperandValues(),
@@ -178,11 +226,14 @@ private:
   LogicalResult read(Operation *op) {
     if (auto alloc = dyn_cast<gpu::AllocOp>(op)) {
       auto named = dyn_cast<NameLoc>(op->getLoc());
-      return addTensor(alloc.getMemref(),
-                       named ? named.getName().str()
-                             : "buffer" +
-                                   std::to_string(plan.bundle.tensors.size()),
-                       rt::Storage::Scratch);
+      if (failed(addTensor(
+              alloc.getMemref(),
+              named ? named.getName().str()
+                    : "buffer" + std::to_string(plan.bundle.tensors.size()),
+              rt::Storage::Scratch)))
+        return failure();
+      auto messages = op->getAttrOfType<ArrayAttr>(kir::kFaultsAttr);
+      return messages ? readFaults(alloc, messages) : success();
     }
     if (auto fill = dyn_cast<gpu::MemsetOp>(op)) {
       if (!fill.getDst().getDefiningOp<gpu::AllocOp>() ||

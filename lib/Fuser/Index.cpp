@@ -1,6 +1,6 @@
 #include "Index.h"
 
-#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
@@ -36,7 +36,7 @@ static bool simplify(int64_t &constant, std::vector<Term> &terms) {
                 [](const Term &t) { return t.extent == 1 || t.scale == 0; });
   for (size_t i = 0; i < terms.size(); ++i) {
     Term low = terms[i];
-    if (!low.base->variable && low.divisor == 1 && !low.wraps()) {
+    if (!low.base->isLeaf() && low.divisor == 1 && !low.wraps()) {
       terms[i].scale = 0;
       constant += low.scale * low.base->constant;
       for (Term inner : low.base->terms) {
@@ -77,7 +77,8 @@ const Index *IndexPool::make(int64_t constant, std::vector<Term> terms) {
   Index &index = entry->second;
   if (!isNew)
     return &index;
-  index.id = static_cast<int>(variables.size() + interned.size());
+  index.id =
+      static_cast<int>(variables.size() + interned.size() + leaves.size());
   index.constant = index.min = index.max = constant;
   for (const Term &term : terms) {
     (term.scale > 0 ? index.max : index.min) += term.scale * (term.extent - 1);
@@ -127,6 +128,36 @@ std::pair<const Index *, const Index *> IndexPool::divide(const Index *a,
   return {make(whole, high), make(0, {{rest, 1, divisor, 1}})};
 }
 
+const Index *IndexPool::wrapLeaf(Index leaf) {
+  leaf.id =
+      static_cast<int>(variables.size() + interned.size() + leaves.size() + 1);
+  std::pair<const void *, int64_t> key(leaf.given, leaf.max);
+  if (leaf.confined)
+    key.first = leaf.confined;
+  return make(
+      0,
+      {topDigit(&leaves.try_emplace(key, std::move(leaf)).first->second, 1)});
+}
+
+const Index *IndexPool::confine(const Index *index, int64_t size) {
+  if (index->isWithin(size))
+    return index;
+  return wrapLeaf(
+      {.confined = index, .max = size - 1, .dependsOn = index->dependsOn});
+}
+
+const Index *IndexPool::given(const Expr *expr,
+                              llvm::ArrayRef<const Index *> sources,
+                              int64_t size) {
+  Index leaf{.given = expr,
+             .sources = {sources.begin(), sources.end()},
+             .max = size - 1};
+  for (const Index *source : sources)
+    for (Axis axis : {kRow, kColumn})
+      leaf.dependsOn[axis] |= source->dependsOn[axis];
+  return wrapLeaf(std::move(leaf));
+}
+
 const Index *IndexPool::flatten(llvm::ArrayRef<const Index *> indices,
                                 llvm::ArrayRef<int64_t> shape) {
   const Index *flat = constant(0);
@@ -170,20 +201,84 @@ const Index *IndexPool::apply(mlir::AffineExpr expr,
   }
 }
 
-Walk opclock::fuser::walkAlong(const Index *index, Axis axis, int64_t width) {
-  int moving = 0;
-  int64_t alignment = std::gcd(width, index->constant);
-  for (const Term &term : index->terms) {
-    bool ownDigit = term.base->variable == axis;
-    if (!term.base->dependsOn[axis] || (ownDigit && term.divisor % width == 0))
-      alignment = std::gcd(alignment, term.scale);
-    else if (ownDigit && term.divisor == 1 && term.scale == 1 &&
-             (term.extent % width == 0 || !term.wraps()))
-      ++moving;
-    else
-      return {};
+Indices opclock::fuser::basesOf(llvm::ArrayRef<const Index *> roots) {
+  llvm::SetVector<const Index *> found(roots.begin(), roots.end());
+  for (size_t i = 0; i < found.size(); ++i) {
+    const Index *index = found[i];
+    for (const Term &term : index->terms)
+      found.insert(term.base);
+    if (index->confined)
+      found.insert(index->confined);
   }
-  if (moving > 1)
-    return {};
-  return {moving ? Walk::Contiguous : Walk::Stays, alignment};
+  return Indices(found.getArrayRef());
+}
+
+double opclock::fuser::countPositions(const Index *index) {
+  double count = 1;
+  for (const Term &term : index->terms)
+    count *= static_cast<double>(term.extent);
+  return count;
+}
+
+namespace {
+
+struct Walker {
+  Walk of(const Index *index) {
+    if (auto found = known.find(index); found != known.end())
+      return found->second;
+    Walk walk = !index->dependsOn[axis] ? Walk{Walk::Stays}
+                : index->isLeaf()       ? ofLeaf(index)
+                                        : ofDigits(index);
+    return known[index] = walk;
+  }
+
+  Walk ofLeaf(const Index *leaf) {
+    if (leaf->variable)
+      return {Walk::Contiguous, width};
+    if (leaf->given)
+      return {llvm::all_of(leaf->sources,
+                           [&](const Index *source) {
+                             return of(source).kind == Walk::Stays;
+                           })
+                  ? Walk::Stays
+                  : Walk::Scattered};
+    // A chunk must be all inside the range, or all outside.
+    Walk inner = of(leaf->confined);
+    return inner.kind == Walk::Stays || (leaf->max + 1) % width == 0 ? inner
+                                                                     : Walk();
+  }
+
+  Walk ofDigits(const Index *index) {
+    int moving = 0;
+    int64_t alignment = std::gcd(width, index->constant);
+    for (const Term &term : index->terms) {
+      Walk base = of(term.base);
+      bool aligned = base.kind == Walk::Contiguous && base.alignment == width;
+      int64_t step = term.base->variable ? stride : 1;
+      if (base.kind == Walk::Stays ||
+          (aligned && (term.divisor % (step * width) == 0 ||
+                       step % (term.divisor * term.extent) == 0)))
+        alignment = std::gcd(alignment, term.scale);
+      else if (aligned && term.divisor == step && term.scale == 1 &&
+               (term.extent % width == 0 || !term.wraps()))
+        ++moving;
+      else
+        return {};
+    }
+    if (moving > 1)
+      return {};
+    return {moving ? Walk::Contiguous : Walk::Stays, alignment};
+  }
+
+  Axis axis;
+  int64_t width;
+  int64_t stride;
+  llvm::DenseMap<const Index *, Walk> known{};
+};
+
+} // namespace
+
+Walk opclock::fuser::walkAlong(const Index *index, Axis axis, int64_t width,
+                               int64_t stride) {
+  return Walker{axis, width, stride}.of(index);
 }

@@ -1,61 +1,19 @@
 #include "Lowering.h"
 
-#include "Emit/ScalarOps.h"
+#include "Emit/CudaEmitter.h"
 #include "KernelBuilder.h"
-#include "ScopeNames.h"
+#include "Names.h"
+#include "Segmenter.h"
 #include "opclock/Dialect/Kir/Ops.h"
-#include "opclock/Dialect/Opclock/Manifest.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace opclock;
 using namespace opclock::fuser;
 
 namespace {
-
-/// Gives tensors the names that scopes and reports know them by.
-class TensorNames {
-public:
-  explicit TensorNames(const Program &program) {
-    for (BlockArgument argument : func::FuncOp(program.entry).getArguments())
-      names[argument] = "arg" + std::to_string(argument.getArgNumber());
-    for (auto [number, output] : llvm::enumerate(program.outputs()))
-      names.try_emplace(output, "out" + std::to_string(number));
-  }
-
-  std::string of(Value tensor) {
-    auto [entry, isNew] = names.try_emplace(tensor);
-    if (isNew)
-      entry->second = tensor.getDefiningOp<arith::ConstantOp>()
-                          ? "const" + std::to_string(constants++)
-                          : "tmp" + std::to_string(temporaries++);
-    return entry->second;
-  }
-
-private:
-  DenseMap<Value, std::string> names;
-  int constants = 0;
-  int temporaries = 0;
-};
-
-std::string kernelName(const Program &program, size_t number) {
-  return toIdentifier(func::FuncOp(program.entry).getName()) + "_kernel" +
-         std::to_string(number);
-}
-
-/// The tensors that a segment loads, and then those that it stores.
-llvm::SetVector<Value> tensorsOf(const Segment &segment) {
-  llvm::SetVector<Value> tensors;
-  for (const Expr *expr : segment.allExprs())
-    if (expr->kind == Expr::Load)
-      tensors.insert(expr->tensor);
-  for (const Store &store : segment.stores)
-    tensors.insert(store.tensor);
-  return tensors;
-}
 
 MemRefType memoryTypeOf(Type type) {
   Type element = scalarTypeOf(type);
@@ -100,48 +58,61 @@ public:
          llvm::zip(entry.getArguments(), host.getArguments())) {
       memory.setLoc(tensor.getLoc());
       memories[tensor] = memory;
+      if (scalarTypeOf(tensor.getType()).isInteger(1))
+        host.setArgAttr(memory.getArgNumber(), kir::kBoolAttr, b.getUnitAttr());
     }
+    for (auto [number, result] : llvm::enumerate(entry.getResultTypes()))
+      if (scalarTypeOf(result).isInteger(1))
+        host.setResultAttr(number, kir::kBoolAttr, b.getUnitAttr());
   }
 
   void add(const Segment &segment, const Schedule &schedule,
            const std::string &name) {
-    llvm::SetVector<Value> tensors = tensorsOf(segment);
-    SmallVector<Value> arguments;
-    for (Value tensor : tensors)
-      arguments.push_back(flatten(memoryOf(tensor)));
     b.setLoc(segment.stores.front().tensor.getLoc());
-    bool reducesAcrossGrid = schedule.split > 1 && !segment.reductions.empty();
-    if (reducesAcrossGrid) {
-      auto words = [&](StringRef name, int64_t count) {
-        Value memory = allocate(MemRefType::get({count}, b.getI64Type()));
-        memory.setLoc(NameLoc::get(b.getStringAttr(name), b.getLoc()));
-        return memory;
-      };
-      arguments.push_back(words("partials", std::ssize(segment.reductions) *
-                                                schedule.rowsPerBlock() *
-                                                schedule.blocks()));
-      arguments.push_back(words("tickets", schedule.rowBlocks));
-      gpu::MemsetOp::create(b, Type(), ValueRange(), arguments.back(),
-                            arith::ConstantIntOp::create(b, b.getI64Type(), 0));
-    }
+    Location loc = b.getLoc();
+    gpu::GPUFuncOp kernel = declareKernel(name, segment, schedule);
+    SmallVector<Value> arguments;
+    auto pass = [&](Value memory, const std::string &label,
+                    int64_t bytes) -> Value {
+      arguments.push_back(memory);
+      unsigned number = kernel.getNumArguments();
+      (void)kernel.insertArgument(number, memory.getType(), {},
+                                  NameLoc::get(b.getStringAttr(label), loc));
+      auto type = cast<MemRefType>(memory.getType());
+      if (bytes != type.getNumElements() * bytesOf(type))
+        kernel.setArgAttr(number, kir::kBytesAttr, b.getI64IntegerAttr(bytes));
+      return kernel.getArgument(number);
+    };
 
-    gpu::GPUFuncOp kernel =
-        declareKernel(name, ValueRange(arguments).getTypes(), schedule);
-    kernel->setAttr(kir::kScheduleAttr,
-                    b.getStringAttr(describe(segment, schedule)));
     KernelMemory memory;
-    for (auto [tensor, argument] : llvm::zip(tensors, kernel.getArguments())) {
-      memory.tensors[tensor] = {argument, names.of(tensor)};
-      argument.setLoc(
-          NameLoc::get(b.getStringAttr(names.of(tensor)), tensor.getLoc()));
-    }
-    if (reducesAcrossGrid) {
-      memory.partials = kernel.getArgument(tensors.size());
-      memory.partials.setLoc(NameLoc::get(b.getStringAttr("partials")));
-      memory.tickets = kernel.getArgument(tensors.size() + 1);
-      memory.tickets.setLoc(NameLoc::get(b.getStringAttr("tickets")));
+    for (auto [tensor, bytes] : segment.traffic())
+      memory.tensors[tensor] = {
+          pass(flatten(memoryOf(tensor)), names.of(tensor), bytes),
+          names.of(tensor)};
+    b.setLoc(loc);
+    for (int phase = 0; schedule.split > 1 && phase < segment.passes(); ++phase)
+      if (int64_t values = countValues(segment.reductionsIn(phase))) {
+        Value partials = pass(
+            scratch("partials",
+                    values * schedule.rowsPerBlock() * schedule.blocks(), 64),
+            "partials", 0);
+        memory.collectives[phase] = {
+            partials, pass(zeroed(scratch("tickets", schedule.rowBlocks, 64)),
+                           "tickets", 0)};
+      }
+    for (const Expr *check : segment.all(Expr::Check)) {
+      if (!faults)
+        faults = zeroed(scratch("faults", 1, 32));
+      if (!memory.faults)
+        memory.faults = pass(faults, "faults", 0);
+      messages.insert(check->message);
+      memory.faultNumbers[check->message] =
+          static_cast<int>(llvm::find(messages, check->message) -
+                           messages.begin()) +
+          1;
     }
     buildKernel(kernel, segment, schedule, memory);
+    limitIndices(segment);
 
     auto size = [&](int64_t x) {
       Value one = arith::ConstantIndexOp::create(b, 1);
@@ -165,15 +136,57 @@ public:
       results.push_back(memoryOf(output));
     }
     func::ReturnOp::create(b, entry.getLoc(), results);
+    if (faults)
+      faults.getDefiningOp()->setAttr(kir::kFaultsAttr,
+                                      b.getArrayAttr(messages.getArrayRef()));
     return std::move(module);
   }
 
 private:
-  gpu::GPUFuncOp declareKernel(StringRef name, TypeRange types,
+  /// Random values for an argument that holds indices must lie in range.
+  void limitIndices(const Segment &segment) {
+    Indices indices;
+    for (const Expr *load : segment.all(Expr::Load))
+      indices.push_back(load->index);
+    for (const Index *leaf : basesOf(indices))
+      for (const Expr *expr : leaf->given ? collect(leaf->given) : Exprs()) {
+        auto argument = dyn_cast_or_null<BlockArgument>(expr->tensor);
+        if (!argument || !expr->type.isInteger() || expr->type.isInteger(1))
+          continue;
+        auto known = host.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(),
+                                                        kir::kLimitAttr);
+        int64_t limit =
+            std::min(known ? known.getInt() : INT64_MAX, leaf->max + 1);
+        host.setArgAttr(argument.getArgNumber(), kir::kLimitAttr,
+                        b.getI64IntegerAttr(limit));
+      }
+  }
+
+  Value scratch(StringRef name, int64_t count, unsigned bits) {
+    Value memory = allocate(MemRefType::get({count}, b.getIntegerType(bits)));
+    memory.setLoc(NameLoc::get(b.getStringAttr(name), b.getLoc()));
+    return memory;
+  }
+
+  Value zeroed(Value memory) {
+    gpu::MemsetOp::create(
+        b, Type(), ValueRange(), memory,
+        arith::ConstantIntOp::create(b, getElementTypeOrSelf(memory), 0));
+    return memory;
+  }
+
+  gpu::GPUFuncOp declareKernel(StringRef name, const Segment &segment,
                                const Schedule &schedule) {
     auto inside = OpBuilder::atBlockEnd(kernels.getBody());
     auto kernel = gpu::GPUFuncOp::create(inside, b.getLoc(), name,
-                                         b.getFunctionType(types, {}));
+                                         b.getFunctionType({}, {}));
+    kernel->setAttr(kir::kSchedulerAttr,
+                    b.getStringAttr(schedulerName(segment, schedule)));
+    kernel->setAttr(kir::kScheduleAttr,
+                    b.getStringAttr(describe(segment, schedule)));
+    if (schedule.blocksPerSm > 1)
+      kernel->setAttr(kMinBlocksAttr,
+                      b.getI64IntegerAttr(schedule.blocksPerSm));
     kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
     kernel.setKnownBlockSize(
         ArrayRef<int32_t>{static_cast<int32_t>(schedule.threads()), 1, 1});
@@ -228,6 +241,8 @@ private:
   func::FuncOp host;
   gpu::GPUModuleOp kernels;
   DenseMap<Value, Value> memories;
+  Value faults;
+  llvm::SetVector<Attribute> messages;
 };
 
 } // namespace
@@ -248,38 +263,4 @@ OwningOpRef<ModuleOp> opclock::fuser::lowerToKir(const Program &program,
     lowering.add(*segment, schedule, kernelName(program, number));
   }
   return lowering.finish();
-}
-
-std::string opclock::fuser::describeSegments(const Program &program,
-                                             const Segments &segments,
-                                             ArrayRef<Schedule> schedules) {
-  TensorNames names(program);
-  std::string text;
-  for (auto [number, segment, schedule] :
-       llvm::enumerate(segments, schedules)) {
-    text += llvm::formatv(
-        "{0}: {1}\n  launch   {2} x {3} threads\n", kernelName(program, number),
-        describe(*segment, schedule), schedule.blocks(), schedule.threads());
-    llvm::SetVector<Value> tensors = tensorsOf(*segment);
-    for (auto [i, tensor] : llvm::enumerate(tensors))
-      text += llvm::formatv(
-          "  {0,-8} {1}: {2}\n",
-          i + segment->stores.size() < tensors.size() ? "load" : "store",
-          names.of(tensor), tensor.getType());
-    for (const Reduction &reduction : segment->reductions)
-      text +=
-          llvm::formatv(
-              "  reduce   {0} in pass {1} {2}", nameOf(reduction),
-              reduction.phase() + 1,
-              toComment(describeLocation(reduction.result->source->getLoc())))
-              .str()
-              .append("\n");
-    SmallVector<std::string> ops;
-    for (const Expr *expr : segment->allExprs())
-      if (expr->kind == Expr::Compute)
-        ops.push_back(nameOf(*expr));
-    if (!ops.empty())
-      text += "  compute  " + llvm::join(ops, ", ") + "\n";
-  }
-  return segments.empty() ? "no kernels\n" : text;
 }

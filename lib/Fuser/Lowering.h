@@ -13,10 +13,6 @@ mlir::OwningOpRef<mlir::ModuleOp>
 lowerToKir(const Program &program, const Segments &segments,
            llvm::ArrayRef<Schedule> schedules);
 
-/// Each kernel's schedule, tensors and source ops, for people.
-std::string describeSegments(const Program &program, const Segments &segments,
-                             llvm::ArrayRef<Schedule> schedules);
-
 } // namespace opclock::fuser
 
 #endif

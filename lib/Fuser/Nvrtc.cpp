@@ -120,16 +120,18 @@ static rt::KernelImage compileOne(std::string source, const std::string &name,
   return image;
 }
 
-std::vector<rt::KernelImage> fuser::compileCuda(
+std::vector<fuser::Compiled> fuser::compileCuda(
     const std::vector<std::pair<std::string, std::string>> &namedSources,
     const std::string &arch) {
-  std::vector<rt::KernelImage> images(namedSources.size());
+  std::vector<Compiled> images(namedSources.size());
   // An exception must not pass through LLVM, which is built without them.
   std::vector<std::exception_ptr> failures(images.size());
   llvm::parallelFor(0, images.size(), [&](size_t i) {
     try {
-      images[i] =
+      Stopwatch watch;
+      images[i].image =
           compileOne(namedSources[i].first, namedSources[i].second, arch);
+      images[i].milliseconds = watch.milliseconds();
     } catch (...) {
       failures[i] = std::current_exception();
     }

@@ -3,19 +3,20 @@
 #include "Emit/ScalarOps.h"
 #include "Expr.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
 using namespace opclock::fuser;
-using vector::CombiningKind;
 
 /// Far beyond any device's memory, and far from overflowing 64-bit positions.
 static constexpr int64_t kMaxElements = int64_t(1) << 48;
 static constexpr int64_t kMaxMapConstant = int64_t(1) << 31;
 static constexpr size_t kMaxRank = 32;
 static constexpr size_t kMaxBodyOps = 2000;
+static constexpr size_t kMaxPieces = 512;
 
 std::optional<unsigned> opclock::fuser::indexedLoop(Operation *op) {
   if (op->getName().getStringRef() != "linalg.index")
@@ -26,6 +27,43 @@ std::optional<unsigned> opclock::fuser::indexedLoop(Operation *op) {
 Type opclock::fuser::scalarTypeOf(Type type) {
   Type element = getElementTypeOrSelf(type);
   return element.isIndex() ? IntegerType::get(type.getContext(), 64) : element;
+}
+
+Type opclock::fuser::computeTypeOf(Type type) {
+  Type element = scalarTypeOf(type);
+  return isHalf(element) ? Float32Type::get(type.getContext()) : element;
+}
+
+int64_t opclock::fuser::bytesOf(Type type) {
+  return llvm::divideCeil(scalarTypeOf(type).getIntOrFloatBitWidth(), 8);
+}
+
+bool opclock::fuser::isReshape(Operation *op) {
+  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::ReshapeOp,
+             tensor::CastOp>(op);
+}
+
+SmallVector<std::pair<Value, AffineMap>>
+Program::sourcesOf(Operation *op) const {
+  const LoopNest *nest = nestOf(op);
+  bool isPointwise = nest || op->hasTrait<OpTrait::Elementwise>();
+  SmallVector<std::pair<Value, AffineMap>> sources;
+  for (auto [i, operand] : llvm::enumerate(op->getOperands())) {
+    bool unread = nest && nest->columns == 1 &&
+                  i < nest->body().getNumArguments() &&
+                  !liveValues.contains(nest->body().getArgument(i));
+    std::pair source(operand, nest ? nest->maps[i] : AffineMap());
+    if (!unread && liveValues.contains(operand) &&
+        !(isPointwise && llvm::is_contained(sources, source)))
+      sources.push_back(source);
+  }
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      for (Value operand : inner.getOperands())
+        if (operand.getParentRegion() != &region &&
+            liveValues.contains(operand))
+          sources.emplace_back(operand, AffineMap());
+  return sources;
 }
 
 static bool isTooLarge(ArrayRef<int64_t> shape) {
@@ -44,12 +82,14 @@ static LogicalResult checkType(Type type, Location loc) {
     return emitError(loc) << "unsupported type " << type
                           << ": tensors must be dense, with a static shape";
   Type element = tensor ? tensor.getElementType() : type;
-  if (!element.isF32() && !element.isF64() && !element.isIndex() &&
-      !element.isSignlessInteger(1) && !element.isSignlessInteger(32) &&
-      !element.isSignlessInteger(64))
-    return emitError(loc)
-           << "unsupported type " << type
-           << ": elements must be f32, f64, i1, i32, i64 or index";
+  if (!element.isF32() && !element.isF64() && !isHalf(element) &&
+      !element.isIndex() &&
+      !(element.isSignlessInteger() &&
+        llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                           element.getIntOrFloatBitWidth())))
+    return emitError(loc) << "unsupported type " << type
+                          << ": elements must be f16, bf16, f32, f64, i1, i8, "
+                             "i16, i32, i64 or index";
   if (tensor &&
       (tensor.getShape().size() > kMaxRank || isTooLarge(tensor.getShape())))
     return emitError(loc) << type << " is too large: the limits are "
@@ -66,9 +106,7 @@ static LogicalResult checkConstant(arith::ConstantOp op) {
     return op.emitError(
         "unsupported constant: expected dense or dense_resource");
   AsmResourceBlob *blob = resource.getRawHandle().getBlob();
-  size_t bytes =
-      type.getNumElements() *
-      llvm::divideCeil(scalarTypeOf(type).getIntOrFloatBitWidth(), 8);
+  size_t bytes = type.getNumElements() * bytesOf(type);
   size_t found = blob ? blob->getData().size() : 0;
   if (found != bytes)
     return op.emitError() << "the resource '"
@@ -78,13 +116,32 @@ static LogicalResult checkConstant(arith::ConstantOp op) {
   return success();
 }
 
+/// Whether all that places a slice or a padding is a constant of modest size.
+static bool hasFixedPlace(Operation *op) {
+  SmallVector<OpFoldResult> numbers;
+  if (auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op))
+    numbers = llvm::to_vector(llvm::concat<OpFoldResult>(
+        slice.getMixedOffsets(), slice.getMixedSizes(),
+        slice.getMixedStrides()));
+  if (auto pad = dyn_cast<tensor::PadOp>(op))
+    numbers = llvm::to_vector(llvm::concat<OpFoldResult>(
+        pad.getMixedLowPad(), pad.getMixedHighPad()));
+  return llvm::all_of(numbers, [](OpFoldResult number) {
+    std::optional<int64_t> known =
+        isa<Attribute>(number) ? getConstantIntValue(number) : std::nullopt;
+    return known && *known >= -kMaxElements && *known <= kMaxElements;
+  });
+}
+
 static LogicalResult checkOp(Operation *op) {
-  bool nested = isa<linalg::LinalgOp>(op->getParentOp());
+  bool nested = !isa<func::FuncOp>(op->getParentOp());
   bool isScalarOp = hasCudaForm(op) || ExprPool::isSplit(op) ||
-                    isa<arith::ConstantOp>(op) || indexedLoop(op);
+                    isa<arith::ConstantOp, tensor::ExtractOp>(op) ||
+                    indexedLoop(op);
   bool isTensorOp =
-      isa<linalg::LinalgOp, tensor::EmptyOp, tensor::ExpandShapeOp,
-          tensor::CollapseShapeOp, tensor::CastOp>(op);
+      isReshape(op) ||
+      isa<linalg::LinalgOp, tensor::EmptyOp, tensor::ExtractSliceOp,
+          tensor::InsertSliceOp, tensor::ConcatOp, tensor::PadOp>(op);
   if (!isScalarOp && (nested || !isTensorOp))
     return emitError(op->getLoc())
            << "unsupported op '" << op->getName() << "'";
@@ -92,6 +149,21 @@ static LogicalResult checkOp(Operation *op) {
        llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()))
     if (failed(checkType(type, op->getLoc())))
       return failure();
+  if (isa<tensor::ConcatOp>(op) && op->getNumOperands() > kMaxPieces)
+    return emitError(op->getLoc())
+           << "this concatenation has more than " << kMaxPieces << " pieces";
+  if (!hasFixedPlace(op))
+    return emitError(op->getLoc())
+           << "unsupported '" << op->getName()
+           << "': its place must follow from the shapes, and be within 2^48";
+  if (isa<arith::BitcastOp>(op) &&
+      (isHalf(scalarTypeOf(op->getOperand(0).getType())) ||
+       isHalf(scalarTypeOf(op->getResult(0).getType()))))
+    return emitError(op->getLoc(),
+                     "unsupported bitcast: half types are computed in f32");
+  if (auto gather = dyn_cast<tensor::ExtractOp>(op);
+      gather && gather.getTensor().getType().getNumElements() == 0)
+    return emitError(op->getLoc(), "can't take an element of an empty tensor");
   auto constant = dyn_cast<arith::ConstantOp>(op);
   return constant ? checkConstant(constant) : success();
 }
@@ -193,56 +265,11 @@ static FailureOr<LoopNest> readNest(linalg::LinalgOp op) {
   if (llvm::hasNItemsOrMore(nest.body(), kMaxBodyOps))
     return emitError(op.getLoc())
            << "this op's body has " << kMaxBodyOps << " or more ops";
+  for (Operation *test : nest.body().getOps<cf::AssertOp>())
+    nest.asserts.push_back(test);
   if (failed(checkMaps(nest)) || failed(splitLoops(nest)))
     return failure();
   return nest;
-}
-
-static std::optional<CombiningKind> associativeKind(Operation *op) {
-  return llvm::TypeSwitch<Operation *, std::optional<CombiningKind>>(op)
-      .Case<arith::AddFOp, arith::AddIOp>(
-          [](auto) { return CombiningKind::ADD; })
-      .Case<arith::MulFOp, arith::MulIOp>(
-          [](auto) { return CombiningKind::MUL; })
-      .Case([](arith::MaximumFOp) { return CombiningKind::MAXIMUMF; })
-      .Case([](arith::MinimumFOp) { return CombiningKind::MINIMUMF; })
-      .Case([](arith::MaxNumFOp) { return CombiningKind::MAXNUMF; })
-      .Case([](arith::MinNumFOp) { return CombiningKind::MINNUMF; })
-      .Case([](arith::MaxSIOp) { return CombiningKind::MAXSI; })
-      .Case([](arith::MinSIOp) { return CombiningKind::MINSI; })
-      .Case([](arith::MaxUIOp) { return CombiningKind::MAXUI; })
-      .Case([](arith::MinUIOp) { return CombiningKind::MINUI; })
-      .Case([](arith::AndIOp) { return CombiningKind::AND; })
-      .Case([](arith::OrIOp) { return CombiningKind::OR; })
-      .Case([](arith::XOrIOp) { return CombiningKind::XOR; })
-      .Default([](Operation *) { return std::nullopt; });
-}
-
-static void findCombiners(LoopNest &nest) {
-  Block &body = nest.body();
-  DenseSet<Value> carried;
-  for (BlockArgument argument :
-       body.getArguments().drop_front(nest.firstInit()))
-    carried.insert(argument);
-  for (Operation &op : body)
-    if (llvm::any_of(op.getOperands(),
-                     [&](Value v) { return carried.contains(v); }))
-      carried.insert_range(op.getResults());
-
-  for (unsigned result : nest.liveResults) {
-    Operation *step = body.getTerminator()->getOperand(result).getDefiningOp();
-    std::optional<CombiningKind> kind =
-        step ? associativeKind(step) : std::nullopt;
-    unsigned position = nest.firstInit() + result;
-    if (!kind || position >= body.getNumArguments())
-      return nest.combiners.clear();
-    Value accumulator = body.getArgument(position);
-    Value other = step->getOperand(step->getOperand(0) == accumulator ? 1 : 0);
-    if (!llvm::is_contained(step->getOperands(), accumulator) ||
-        carried.contains(other))
-      return nest.combiners.clear();
-    nest.combiners.push_back({*kind, other});
-  }
 }
 
 /// Adds the values that `value` is made from to `needed`.
@@ -264,7 +291,10 @@ static LogicalResult findSources(Program &program, Value value,
     return failure();
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (!structured) {
-    llvm::append_range(needed, op->getOperands());
+    llvm::append_range(needed, op->getOperands().take_front(
+                                   isReshape(op) ? 1 : op->getNumOperands()));
+    if (auto pad = dyn_cast<tensor::PadOp>(op))
+      needed.push_back(pad.getBody()->getTerminator()->getOperand(0));
     return success();
   }
   if (!program.nestOf(op)) {
@@ -277,6 +307,8 @@ static LogicalResult findSources(Program &program, Value value,
   unsigned result = cast<OpResult>(value).getResultNumber();
   nest.liveResults.insert(llvm::lower_bound(nest.liveResults, result), result);
   needed.push_back(nest.body().getTerminator()->getOperand(result));
+  for (Operation *test : nest.asserts)
+    needed.push_back(test->getOperand(0));
   if (nest.columns != 1)
     needed.push_back(op->getOperand(nest.firstInit() + result));
   return success();
@@ -301,7 +333,13 @@ static LogicalResult checkSignature(func::FuncOp entry) {
       return failure();
   // An op with effects can't be dropped for being unused.
   auto checkEffects = [](Operation *op) -> WalkResult {
-    if (op->hasTrait<OpTrait::IsTerminator>() || wouldOpBeTriviallyDead(op) ||
+    if (isa<cf::AssertOp>(op) && !isa<linalg::LinalgOp>(op->getParentOp()))
+      return emitError(op->getLoc(), "unsupported assertion: outside a linalg "
+                                     "op, it must follow from the shapes");
+    auto structured = dyn_cast<linalg::LinalgOp>(op);
+    if (op->hasTrait<OpTrait::IsTerminator>() || isa<cf::AssertOp>(op) ||
+        (structured && structured.hasPureTensorSemantics()) ||
+        wouldOpBeTriviallyDead(op) ||
         op->getName().getStringRef() == "ml_program.global_load")
       return WalkResult::advance();
     return emitError(op->getLoc())
@@ -328,6 +366,6 @@ FailureOr<Program> opclock::fuser::importProgram(func::FuncOp entry) {
       program.liveOps.push_back(&op);
   for (auto &[op, nest] : program.nests)
     if (nest.reduces())
-      findCombiners(nest);
+      findFolds(nest);
   return program;
 }

@@ -1,16 +1,21 @@
 #ifndef OPCLOCK_FUSER_PROGRAM_H
 #define OPCLOCK_FUSER_PROGRAM_H
 
+#include "opclock/Dialect/Kir/Combiner.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace opclock::fuser {
 
-/// A result that is `accumulator <kind> operand`, in any order of the steps.
-struct Combiner {
-  mlir::vector::CombiningKind kind;
+/// A result that combines `operand` into an accumulator, in any order of the
+/// steps.
+struct Fold {
+  kir::Combiner combiner;
   /// A value of the op's body that depends on no accumulator.
   mlir::Value operand;
+  unsigned result = 0;
+  /// For an argmax or argmin, the result that is the position.
+  unsigned position = 0;
 };
 
 /// A linalg op, as loops round a body of scalar ops.
@@ -26,8 +31,11 @@ struct LoopNest {
   int64_t columns = 1;
   /// The results that the program needs.
   llvm::SmallVector<unsigned> liveResults;
-  /// For each of those; empty unless all are known to be associative.
-  llvm::SmallVector<Combiner> combiners;
+  /// They give all of those results; empty unless all are known to be
+  /// associative.
+  llvm::SmallVector<Fold> folds;
+  /// The `cf.assert` ops of its body.
+  llvm::SmallVector<mlir::Operation *, 0> asserts;
 
   mlir::Block &body() const { return op->getRegion(0).front(); }
   unsigned firstInit() const {
@@ -35,6 +43,8 @@ struct LoopNest {
   }
   /// With one column a reduction is pointwise, and with none it is a copy.
   bool reduces() const { return columns > 1 && rows > 0; }
+  /// Whether it is a `matmul` or `batch_matmul` that sums products.
+  bool isMatmul() const;
 };
 
 /// A function that the fuser can compile, less what its results don't need.
@@ -53,17 +63,33 @@ struct Program {
     auto found = nests.find(op);
     return found == nests.end() ? nullptr : &found->second;
   }
+  /// The values from outside `op` that it reads, each with its indexing map if
+  /// it has one.
+  llvm::SmallVector<std::pair<mlir::Value, mlir::AffineMap>>
+  sourcesOf(mlir::Operation *op) const;
 };
 
 /// Reports a located error for anything that the fuser can't compile.
 mlir::FailureOr<Program> importProgram(mlir::func::FuncOp entry);
 
+/// Fills in the folds of a nest that reduces.
+void findFolds(LoopNest &nest);
+
+/// Whether `op` only gives a new shape to its first operand's elements.
+bool isReshape(mlir::Operation *op);
+
 /// The loop that a `linalg.index` asks for; none for any other op.
 std::optional<unsigned> indexedLoop(mlir::Operation *op);
 
-/// The element type that kernels compute in: that of `type`, with i64 for
-/// index.
+/// The element type of `type`, with i64 for index.
 mlir::Type scalarTypeOf(mlir::Type type);
+/// The same, with f32 for the half types.
+mlir::Type computeTypeOf(mlir::Type type);
+/// What an element of `type` takes in memory.
+int64_t bytesOf(mlir::Type type);
+inline bool isHalf(mlir::Type scalar) {
+  return scalar.isF16() || scalar.isBF16();
+}
 
 inline mlir::RankedTensorType tensorTypeOf(mlir::Value tensor) {
   return llvm::cast<mlir::RankedTensorType>(tensor.getType());

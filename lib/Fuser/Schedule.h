@@ -2,6 +2,7 @@
 #define OPCLOCK_FUSER_SCHEDULE_H
 
 #include "Segment.h"
+#include "opclock/Fuser/Compiler.h"
 
 namespace opclock::fuser {
 
@@ -21,6 +22,18 @@ struct Schedule {
   int64_t rowBlocks = 1;
   int64_t split = 1;
   int64_t trips = 1;
+  /// If blocks wait for each other: how many must fit an SM at once.
+  int64_t blocksPerSm = 0;
+
+  /// In a matrix product or a tiled transpose, each of the `split` blocks
+  /// instead takes a square with this side from `matrices`.
+  int64_t side = 0;
+  Matrices matrices;
+  /// The loads that a tiled transpose passes through shared memory.
+  Exprs staged;
+
+  /// Why it is so, for people.
+  std::vector<std::string> reasons;
 
   int64_t tile() const { return width * chunks; }
   int64_t threads() const { return rowThreads * columnThreads; }
@@ -33,8 +46,17 @@ struct Schedule {
   int64_t rowsPerBlock() const { return rowThreads * widthAlong(kRow); }
 };
 
-/// Each step of `caution` halves the registers that tiles may take.
-Schedule chooseSchedule(const Segment &segment, int caution);
+/// How far along k a block of a matrix product goes at once.
+inline constexpr int64_t kMatmulDepth = 16;
+
+struct ScheduleLimits {
+  ScheduleRequest request;
+  int sms = 0;
+  /// Each step halves the registers that tiles may take.
+  int caution = 0;
+};
+
+Schedule chooseSchedule(const Segment &segment, const ScheduleLimits &limits);
 
 /// Such as "persistent".
 llvm::StringRef schedulerName(const Segment &segment, const Schedule &schedule);

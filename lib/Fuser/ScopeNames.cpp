@@ -21,8 +21,10 @@ static StringRef shorten(StringRef name) {
 }
 
 std::string opclock::fuser::nameOf(const Expr &expr) {
+  if (expr.kind == Expr::Round)
+    return "round to " + cudaTypeName(expr.narrow);
   if (!expr.name)
-    return "index";
+    return expr.kind == Expr::Check ? "check" : "index";
   Type operand = expr.operands.back()->type;
   if (expr.operands.size() == 1 && operand != expr.type &&
       expr.name->getDialectNamespace() == "arith")
@@ -33,8 +35,11 @@ std::string opclock::fuser::nameOf(const Expr &expr) {
 
 std::string opclock::fuser::nameOf(const Reduction &reduction) {
   StringRef name = "reduce";
-  if (reduction.kind)
-    name = shorten(vector::stringifyCombiningKind(*reduction.kind));
+  if (reduction.combiner)
+    name = shorten(vector::stringifyCombiningKind(reduction.combiner->kind));
+  if (reduction.partner)
+    return withType(reduction.isWelford() ? "welford" : "arg" + name.str(),
+                    reduction.result->type);
   return withType(name == "add"   ? "sum"
                   : name == "mul" ? "product"
                                   : name,

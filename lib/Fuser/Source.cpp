@@ -25,6 +25,7 @@ using namespace opclock::fuser;
 static constexpr int kMaxNesting = 200;
 static constexpr int kMaxOperatorsInARow = 1000;
 static constexpr size_t kMaxMessageBytes = 600;
+static constexpr size_t kMaxKeptBytes = size_t(4) << 20;
 
 static void checkNesting(StringRef text, const std::string &path) {
   int depth = 0;
@@ -101,8 +102,37 @@ static void addTextLocations(const AsmParserState &state,
           argument.setLoc(extend(argument.getLoc(), place.loc.Start));
 }
 
-Source::Source(const std::string &path)
-    : path(path), context(MLIRContext::Threading::DISABLED) {
+std::optional<int> opclock::fuser::lineIn(StringRef path, Location loc) {
+  std::optional<int> line;
+  loc->walk([&](Location part) {
+    if (auto file = dyn_cast<FileLineColLoc>(part);
+        file && file.getFilename() == path)
+      line = file.getLine();
+    return WalkResult::advance();
+  });
+  return line;
+}
+
+std::string opclock::fuser::located(Location loc, const Twine &message) {
+  // `addTextLocations` puts the place in the input last.
+  SmallVector<FileLineColLoc> places;
+  loc->walk([&](Location part) {
+    if (auto file = dyn_cast<FileLineColLoc>(part))
+      places.push_back(file);
+    return WalkResult::advance();
+  });
+  if (places.empty())
+    return message.str();
+  std::string text = describeLocation(places.back()) + ": " + message.str();
+  if (places.front().getFilename() != places.back().getFilename())
+    text += " (from " + describeLocation(places.front()) + ")";
+  return text;
+}
+
+Source::Source(const std::string &path,
+               std::function<void(const std::string &)> warn)
+    : path(path), kept{path}, warn(std::move(warn)),
+      context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
   registerAllDialects(registry);
   registerReferenceDialects(registry);
@@ -123,6 +153,8 @@ void Source::parse(std::string text) {
   if (isText) {
     text = toPlainUtf8(std::move(text), path);
     checkNesting(text, path);
+    if (text.size() <= kMaxKeptBytes)
+      kept.text = text;
   }
   llvm::SourceMgr files;
   files.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, path),
@@ -144,22 +176,19 @@ void Source::parse(std::string text) {
 }
 
 void Source::record(Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Warning && warn) {
+    std::string text = located(diagnostic.getLocation(), diagnostic.str());
+    if (warnings.insert(text).second)
+      warn(text);
+  }
   if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !errors.empty())
     return;
-  std::string place = path;
-  std::string origin;
-  diagnostic.getLocation()->walk([&](Location loc) {
-    if (auto file = dyn_cast<FileLineColLoc>(loc);
-        file && file.getFilename() == path)
-      place = describeLocation(file);
-    else if (file && origin.empty())
-      origin = " (from " + describeLocation(file) + ")";
-    return WalkResult::advance();
-  });
   std::string message = diagnostic.str();
   if (message.size() > kMaxMessageBytes)
     message = message.substr(0, kMaxMessageBytes) + "...";
-  errors = place + ": " + message + origin;
+  errors = located(diagnostic.getLocation(), message);
+  if (!errors.starts_with(path + ":"))
+    errors = path + ": " + errors;
 }
 
 void Source::require(bool succeeded) {

@@ -1,18 +1,30 @@
 #ifndef OPCLOCK_FUSER_SOURCE_H
 #define OPCLOCK_FUSER_SOURCE_H
 
+#include "opclock/Runtime/Manifest.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace opclock::fuser {
+
+/// The line of the input file at which an op stands, if `loc` has one there.
+std::optional<int> lineIn(llvm::StringRef path, mlir::Location loc);
+
+/// Such as "in.mlir:7:5: message (from model.py:12:0)".
+std::string located(mlir::Location loc, const llvm::Twine &message);
 
 /// A parsed and verified input file, and the diagnostics about it.
 class Source {
 public:
   /// Throws an `rt::Error` if the file can't be read or isn't valid MLIR.
-  explicit Source(const std::string &path);
+  Source(const std::string &path,
+         std::function<void(const std::string &)> warn);
 
   mlir::ModuleOp module() { return *parsed; }
+  /// The text is empty for bytecode, and for a file too large to show.
+  const rt::SourceFile &file() const { return kept; }
   /// The function `name`, or the only public one if that is empty.
   mlir::func::FuncOp entry(const std::string &name);
 
@@ -24,6 +36,9 @@ private:
   void record(mlir::Diagnostic &diagnostic);
 
   std::string path;
+  rt::SourceFile kept;
+  std::function<void(const std::string &)> warn;
+  llvm::StringSet<> warnings;
   std::string errors;
   mlir::MLIRContext context;
   mlir::OwningOpRef<mlir::ModuleOp> parsed;

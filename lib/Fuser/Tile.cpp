@@ -2,6 +2,8 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace opclock::fuser;
 
@@ -9,9 +11,6 @@ static constexpr int64_t kMaxAccessBytes = 16;
 
 static Type elementOf(Value memory) {
   return getElementTypeOrSelf(memory.getType());
-}
-static int64_t bytesOf(Value memory) {
-  return elementOf(memory).getIntOrFloatBitWidth() / 8;
 }
 
 ThreadPlace::ThreadPlace(kir::KernelOpBuilder &b, const Segment &segment,
@@ -67,8 +66,19 @@ Tile::Tile(kir::KernelOpBuilder &b, const Segment &segment,
     chunk.start.position = {place.row, chunk.mayOvershoot
                                            ? b.min(chunk.column, lastStart)
                                            : chunk.column};
+    chunk.start.number = i * width;
     chunks.push_back(std::move(chunk));
   }
+}
+
+Tile::Tile(kir::KernelOpBuilder &b, ArrayRef<Start> starts, int64_t width,
+           int64_t stride)
+    : b(b), width(width), stride(stride) {
+  for (auto [position, inside] : starts)
+    chunks.push_back({.column = position,
+                      .mayOvershoot = inside != nullptr,
+                      .start = {{b.position(0), position}, size()},
+                      .inside = inside});
 }
 
 Type Tile::typeOf(Type element) const {
@@ -103,11 +113,32 @@ Value Tile::spread(Value value) {
   return pack(all);
 }
 
+void Tile::give(const Expr *expr, Value value) {
+  if (getElementTypeOrSelf(value) != b.positionType)
+    value = arith::TruncIOp::create(b, typeOf(b.positionType), value);
+  given[expr] = unpack(value);
+}
+
+Value Tile::confine(const Index *leaf, Point &point) {
+  int64_t size = leaf->max + 1;
+  Value position = evaluate(leaf->confined, point);
+  Value inside = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, position,
+                                       b.position(size));
+  // Keeping the low bits keeps a chunk aligned and in one piece.
+  Value spare = arith::AndIOp::create(
+      b, position, b.position(std::gcd(size, kMaxChunk) - 1));
+  return arith::SelectOp::create(b, inside, position, spare);
+}
+
 Value Tile::evaluate(const Index *index, Point &point) {
   if (index->variable)
     return point.position[*index->variable];
+  if (index->given)
+    return given.at(index->given)[point.number];
   if (Value known = point.known[index])
     return known;
+  if (index->confined)
+    return point.known[index] = confine(index, point);
   Value sum = b.position(0);
   for (const Term &term : index->terms) {
     Value digit = b.div(evaluate(term.base, point), term.divisor);
@@ -119,14 +150,14 @@ Value Tile::evaluate(const Index *index, Point &point) {
 
 /// The index at the point `step` of a chunk.
 Value Tile::offsetOf(const Index *index, Chunk &chunk, int64_t step) {
-  Walk walk = walkAlong(index, axis, width);
-  if (step == 0 || walk.kind == Walk::Stays)
+  Walk::Kind kind = walk(index).kind;
+  if (step == 0 || kind == Walk::Stays)
     return evaluate(index, chunk.start);
-  if (walk.kind == Walk::Contiguous && !chunk.ragged)
+  if (kind == Walk::Contiguous && !chunk.ragged)
     return b.add(evaluate(index, chunk.start), step);
-  Point point{chunk.start.position};
+  Point point{chunk.start.position, chunk.start.number + step};
   Value &along = point.position[axis];
-  along = b.add(along, step);
+  along = b.add(along, step * stride);
   if (chunk.ragged)
     along = b.min(along, columns - 1);
   return evaluate(index, point);
@@ -134,6 +165,8 @@ Value Tile::offsetOf(const Index *index, Chunk &chunk, int64_t step) {
 
 /// Null if the point `step` of the chunk is in the row for every thread.
 Value Tile::isInRow(const Chunk &chunk, int64_t step) {
+  if (chunk.inside)
+    return chunk.inside;
   return chunk.mayOvershoot
              ? b.less(chunk.column, columns - (chunk.ragged ? step : 0))
              : nullptr;
@@ -152,8 +185,16 @@ Value Tile::positions(const Index *index) {
   return pack(scalars);
 }
 
+SmallVector<Value> Tile::columnsOfPoints() {
+  Values scalars;
+  for (const Chunk &chunk : chunks)
+    for (int64_t step = 0; step < width; ++step)
+      scalars.push_back(b.add(chunk.column, axis == kColumn ? step : 0));
+  return scalars;
+}
+
 Value Tile::maskColumns(Value value, TypedAttr padding) {
-  if (!chunks.back().mayOvershoot)
+  if (!mayOvershoot())
     return value;
   Values mask;
   for (const Chunk &chunk : chunks)
@@ -168,9 +209,9 @@ Value Tile::maskColumns(Value value, TypedAttr padding) {
 
 /// How many elements one instruction can move.
 int64_t Tile::accessWidth(const Index *index, Value memory) const {
-  Walk walk = walkAlong(index, axis, width);
-  return walk.kind == Walk::Contiguous
-             ? std::min(walk.alignment, kMaxAccessBytes / bytesOf(memory))
+  auto [kind, alignment] = walk(index);
+  return kind == Walk::Contiguous
+             ? std::min(alignment, kMaxAccessBytes / bytesOf(memory.getType()))
              : 1;
 }
 
@@ -180,14 +221,14 @@ Tile::Values Tile::loadWide(Value memory, Value offset, int64_t count) {
     auto piece =
         vector::LoadOp::create(b, VectorType::get({count}, elementOf(memory)),
                                memory, b.toIndex(b.add(offset, step)));
-    piece.setAlignment(count * bytesOf(memory));
+    piece.setAlignment(count * bytesOf(memory.getType()));
     scalars.append(unpack(piece));
   }
   return scalars;
 }
 
 Tile::Values Tile::loadEach(Value memory, const Index *index, Chunk &chunk) {
-  bool stays = walkAlong(index, axis, width).kind == Walk::Stays;
+  bool stays = walk(index).kind == Walk::Stays;
   Values scalars;
   for (int64_t step = 0; step < width; ++step)
     scalars.push_back(
@@ -221,6 +262,8 @@ Value Tile::load(Value memory, const Index *index, Type element) {
   for (Chunk &chunk : chunks)
     scalars.append(loadChunk(memory, index, chunk));
   Value loaded = pack(scalars);
+  if (isHalf(elementOf(memory)))
+    return arith::ExtFOp::create(b, typeOf(element), loaded);
   // An i1 takes a byte in memory.
   return element.isInteger(1)
              ? arith::TruncIOp::create(b, typeOf(element), loaded)
@@ -232,7 +275,7 @@ void Tile::storeWide(ArrayRef<Value> scalars, Value memory, Value offset,
   for (int64_t step = 0; step < width; step += count)
     vector::StoreOp::create(b, pack(scalars.slice(step, count)), memory,
                             b.toIndex(b.add(offset, step)))
-        .setAlignment(count * bytesOf(memory));
+        .setAlignment(count * bytesOf(memory.getType()));
 }
 
 void Tile::store(Value value, Value memory, const Index *index,
@@ -240,6 +283,8 @@ void Tile::store(Value value, Value memory, const Index *index,
   value = spread(value);
   if (getElementTypeOrSelf(value).isInteger(1))
     value = arith::ExtUIOp::create(b, typeOf(elementOf(memory)), value);
+  if (isHalf(elementOf(memory)))
+    value = arith::TruncFOp::create(b, typeOf(elementOf(memory)), value);
   Values all = unpack(value);
   int64_t count = accessWidth(index, memory);
   condition = b.both(condition, hasRow);

@@ -33,12 +33,29 @@ public:
   Tile(kir::KernelOpBuilder &b, const Segment &segment,
        const Schedule &schedule, const ThreadPlace &place, mlir::Value trip);
 
+  /// Where a chunk starts in a domain of one row, and whether it is inside.
+  /// That is null if it always is.
+  struct Start {
+    mlir::Value position;
+    mlir::Value inside;
+  };
+  /// Chunks of `width` points that are `stride` apart.
+  Tile(kir::KernelOpBuilder &b, llvm::ArrayRef<Start> starts, int64_t width,
+       int64_t stride);
+
   int64_t size() const { return width * std::ssize(chunks); }
   mlir::Type typeOf(mlir::Type element) const;
 
   /// Repeats a scalar, or a value on the thread's rows, over the tile.
   mlir::Value spread(mlir::Value value);
+  /// Supplies the data that indices take from `expr`.
+  void give(const Expr *expr, mlir::Value value);
   mlir::Value positions(const Index *index);
+  /// The column of each point, in the type of positions.
+  llvm::SmallVector<mlir::Value> columnsOfPoints();
+  /// Whether some thread has points beyond the end of the row.
+  bool mayOvershoot() const { return chunks.back().mayOvershoot; }
+  /// Converts from the type in memory to `element`, and `store` back.
   mlir::Value load(mlir::Value memory, const Index *index, mlir::Type element);
   /// Stores only where `condition` holds, unless that is null.
   void store(mlir::Value value, mlir::Value memory, const Index *index,
@@ -54,6 +71,8 @@ private:
 
   struct Point {
     std::array<mlir::Value, 2> position;
+    /// Its place in the tile.
+    int64_t number = 0;
     std::map<const Index *, mlir::Value> known;
   };
   struct Chunk {
@@ -64,9 +83,15 @@ private:
     /// Whether the row may end inside it.
     bool ragged = false;
     Point start;
+    /// Where that isn't a matter of its column: whether it is in the domain.
+    mlir::Value inside;
   };
 
+  Walk walk(const Index *index) const {
+    return walkAlong(index, axis, width, stride);
+  }
   mlir::Value evaluate(const Index *index, Point &point);
+  mlir::Value confine(const Index *leaf, Point &point);
   mlir::Value offsetOf(const Index *index, Chunk &chunk, int64_t step);
   mlir::Value isInRow(const Chunk &chunk, int64_t step);
   int64_t accessWidth(const Index *index, mlir::Value memory) const;
@@ -77,11 +102,13 @@ private:
                  mlir::Value offset, int64_t count);
 
   kir::KernelOpBuilder &b;
-  int64_t columns;
-  Axis axis;
+  int64_t columns = 0;
+  Axis axis = kColumn;
   int64_t width;
+  int64_t stride = 1;
   mlir::Value hasRow;
   llvm::SmallVector<Chunk> chunks;
+  llvm::DenseMap<const Expr *, Values> given;
 };
 
 } // namespace opclock::fuser

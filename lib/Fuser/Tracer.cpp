@@ -1,14 +1,17 @@
 #include "Tracer.h"
 
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "Source.h"
 
 using namespace mlir;
+using namespace opclock;
 using namespace opclock::fuser;
 
 const Expr *Tracer::element(Value tensor, const Index *flat, Operation *user) {
   if (auto known = elements.find({tensor, flat}); known != elements.end())
     return known->second;
-  const Expr *expr = define(tensor, flat, user);
+  // Each tensor is rounded to its type, so it is the same stored or recomputed.
+  const Expr *expr = segment.exprs.round(
+      define(tensor, flat, user), tensor.getType(), tensor.getDefiningOp());
   return elements[{tensor, flat}] = expr;
 }
 
@@ -32,8 +35,16 @@ const Expr *Tracer::define(Value tensor, const Index *flat, Operation *user) {
   if (isa<tensor::EmptyOp>(op))
     return segment.exprs.constant(
         Builder(op).getZeroAttr(scalarTypeOf(tensor.getType())));
-  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::CastOp>(op))
+  if (isReshape(op))
     return element(op->getOperand(0), flat, user);
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+    return ofSlice(slice, flat, user);
+  if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
+    return ofInsert(insert, flat);
+  if (auto concat = dyn_cast<tensor::ConcatOp>(op))
+    return ofConcat(concat, flat);
+  if (auto pad = dyn_cast<tensor::PadOp>(op))
+    return ofPad(pad, flat);
   if (const LoopNest *nest = program.nestOf(op))
     return ofNest(*nest, cast<OpResult>(tensor).getResultNumber(), flat);
 
@@ -52,14 +63,30 @@ const Expr *Tracer::ofNest(const LoopNest &nest, unsigned result,
   unsigned init = nest.firstInit() + result;
   if (nest.columns == 0)
     return element(nest.op->getOperand(init), flat, nest.op);
-  Frame frame{&nest, Indices(nest.extents.size(), segment.indices.constant(0))};
+  Frame frame{nest.op, &nest,
+              Indices(nest.extents.size(), segment.indices.constant(0))};
   ArrayRef<int64_t> shape = tensorTypeOf(nest.op->getResult(result)).getShape();
   for (auto [expr, size, index] :
        llvm::zip(nest.maps[init].getResults(), shape,
                  segment.indices.unflatten(flat, shape)))
     if (size != 1)
       frame.loops[cast<AffineDimExpr>(expr).getPosition()] = index;
-  return scalar(nest.body().getTerminator()->getOperand(result), frame);
+  return checked(scalar(nest.body().getTerminator()->getOperand(result), frame),
+                 frame);
+}
+
+/// `value`, under the assertions of the frame's body.
+const Expr *Tracer::checked(const Expr *value, Frame &frame) {
+  for (Operation *test : frame.nest->asserts) {
+    const Expr *condition = scalar(test->getOperand(0), frame);
+    if (!value || !condition)
+      return nullptr;
+    StringRef message = test->getAttrOfType<StringAttr>("msg");
+    value = segment.exprs.check(
+        value, condition,
+        located(test->getLoc(), "assertion failed: " + message), frame.op);
+  }
+  return value;
 }
 
 const Index *Tracer::offset(const Frame &frame, unsigned position) {
@@ -79,9 +106,7 @@ const Expr *Tracer::operand(const Frame &frame, unsigned position) {
 
 const Expr *Tracer::scalar(Value root, Frame &inner) {
   auto frameOf = [&](Value value) -> Frame & {
-    return inner.nest && value.getParentBlock() == &inner.nest->body()
-               ? inner
-               : outside;
+    return value.getParentBlock()->getParentOp() == inner.op ? inner : outside;
   };
   // With a stack of its own, as a chain of scalar ops can be very long.
   SmallVector<Value> pending = {root};
@@ -93,10 +118,12 @@ const Expr *Tracer::scalar(Value root, Frame &inner) {
       continue;
     }
     Operation *op = value.getDefiningOp();
-    Operation *source = frame.nest ? frame.nest->op : op;
+    Operation *source = frame.op ? frame.op : op;
     const Expr *expr = nullptr;
     if (!op) {
-      expr = operand(frame, cast<BlockArgument>(value).getArgNumber());
+      unsigned position = cast<BlockArgument>(value).getArgNumber();
+      expr = frame.nest ? operand(frame, position)
+                        : segment.exprs.position(frame.loops[position], source);
     } else if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
       expr = segment.exprs.constant(constant.getValue());
     } else if (std::optional<unsigned> loop = indexedLoop(op)) {
@@ -104,14 +131,17 @@ const Expr *Tracer::scalar(Value root, Frame &inner) {
     } else {
       size_t waiting = pending.size();
       Exprs operands;
-      for (Value input : llvm::reverse(op->getOperands())) {
+      auto gather = dyn_cast<tensor::ExtractOp>(op);
+      for (Value input :
+           llvm::reverse(op->getOperands().drop_front(gather ? 1 : 0))) {
         operands.insert(operands.begin(), frameOf(input).values.lookup(input));
         if (!operands.front())
           pending.push_back(input);
       }
       if (pending.size() > waiting)
         continue;
-      expr = segment.exprs.compute(value, operands, source);
+      expr = gather ? ofGather(gather, operands, source)
+                    : segment.exprs.compute(value, operands, source);
     }
     if (!expr)
       return nullptr;
@@ -136,33 +166,106 @@ Indices Tracer::loopsOf(const LoopNest &nest) {
   return loops;
 }
 
-SmallVector<std::pair<Reduction, Store>>
-Tracer::reductions(const LoopNest &nest) {
-  Frame frame{&nest, loopsOf(nest)};
-  bool inOrder = nest.combiners.empty();
-  SmallVector<std::pair<Reduction, Store>> made(nest.liveResults.size());
-  for (auto [result, entry] : llvm::zip(nest.liveResults, made)) {
-    unsigned init = nest.firstInit() + result;
-    entry.second = {nest.op->getResult(result), offset(frame, init)};
-    if (inOrder)
-      entry.first.accumulator = segment.exprs.accumulator(entry.second.tensor);
-    if (inOrder && init < nest.body().getNumArguments())
-      frame.values[nest.body().getArgument(init)] = entry.first.accumulator;
+void Tracer::addFold(const Fold &fold, Frame &frame, TracedReductions &made) {
+  const LoopNest &nest = *frame.nest;
+  ExprPool &exprs = segment.exprs;
+  auto store = [&](unsigned result, const Expr *value) {
+    Value tensor = nest.op->getResult(result);
+    made.stores.push_back({tensor, offset(frame, nest.firstInit() + result),
+                           exprs.round(value, tensor.getType(), nest.op)});
+  };
+  Reduction reduction{fold.combiner,
+                      operand(frame, nest.firstInit() + fold.result),
+                      checked(scalar(fold.operand, frame), frame)};
+  if (!reduction.initial || !reduction.step)
+    return;
+  int phase = std::max(reduction.initial->phase, reduction.step->phase) + 1;
+  reduction.result =
+      exprs.provided(Expr::Reduced, reduction.step->type, phase, nest.op);
+  store(fold.result, reduction.result);
+  if (fold.combiner.form == kir::Combiner::Arg) {
+    const Expr *initial = operand(frame, nest.firstInit() + fold.position);
+    if (!initial)
+      return;
+    const Expr *zero = exprs.integer(0, nest.op);
+    const Expr *column = reduction.partner =
+        exprs.provided(Expr::Reduced, zero->type, phase, nest.op);
+    const Expr *isNone =
+        exprs.compare(arith::CmpIPredicate::slt, column, zero, nest.op);
+    if (column->type != initial->type)
+      column = exprs.build("arith.trunci", initial->type, {column}, nest.op);
+    store(fold.position, exprs.select(isNone, initial, column, nest.op));
   }
-  for (auto [i, result] : llvm::enumerate(nest.liveResults)) {
-    auto &[reduction, store] = made[i];
-    if (!inOrder)
-      reduction.kind = nest.combiners[i].kind;
+  made.reductions.push_back(reduction);
+}
+
+void Tracer::addSerial(Frame &frame, TracedReductions &made) {
+  const LoopNest &nest = *frame.nest;
+  for (unsigned result : nest.liveResults) {
+    const Expr *sofar = segment.exprs.provided(
+        Expr::Accumulator, nest.op->getResult(result).getType(), 0, nest.op);
+    made.reductions.push_back({.accumulator = sofar});
+    if (unsigned init = nest.firstInit() + result;
+        init < nest.body().getNumArguments())
+      frame.values[nest.body().getArgument(init)] = sofar;
+  }
+  // It is alone in a new segment, so all that it needs is known.
+  for (auto [result, reduction] :
+       llvm::zip(nest.liveResults, made.reductions)) {
+    Value tensor = nest.op->getResult(result);
     reduction.initial = operand(frame, nest.firstInit() + result);
-    reduction.step =
-        scalar(inOrder ? nest.body().getTerminator()->getOperand(result)
-                       : nest.combiners[i].operand,
-               frame);
-    if (!reduction.initial || !reduction.step)
-      return {};
-    int phase = std::max(reduction.initial->phase, reduction.step->phase);
-    reduction.result = store.value =
-        segment.exprs.reduced(store.tensor, phase + 1);
+    reduction.step = checked(
+        scalar(nest.body().getTerminator()->getOperand(result), frame), frame);
+    reduction.result =
+        segment.exprs.provided(Expr::Reduced, tensor.getType(), 1, nest.op);
+    made.stores.push_back(
+        {tensor, offset(frame, nest.firstInit() + result),
+         segment.exprs.round(reduction.result, tensor.getType(), nest.op)});
   }
-  return made;
+}
+
+TracedReductions Tracer::reductions(const LoopNest &nest) {
+  Frame frame{nest.op, &nest, loopsOf(nest)};
+  TracedReductions made;
+  if (nest.folds.empty())
+    addSerial(frame, made);
+  for (const Fold &fold : nest.folds)
+    addFold(fold, frame, made);
+  return made.stores.size() == nest.liveResults.size() ? made
+                                                       : TracedReductions();
+}
+
+Store Tracer::matmul(const LoopNest &nest) {
+  // The loops are any batch, then m, n and k.
+  size_t m = nest.extents.size() - 3;
+  size_t n = m + 1;
+  size_t k = m + 2;
+  int64_t batches = m == 0 ? 1 : nest.extents[0];
+  Operation *multiply = nest.folds.front().operand.getDefiningOp();
+  for (auto [row, column] : {std::pair(m, k), std::pair(k, n)}) {
+    Matrices shape{batches, nest.extents[row], nest.extents[column]};
+    auto domain =
+        std::make_unique<Segment>(1, batches * shape.rows * shape.columns);
+    IndexPool &pool = domain->indices;
+    Indices at = pool.unflatten(pool.axis(kColumn),
+                                {batches, shape.rows, shape.columns});
+    Frame frame{nest.op, &nest, Indices(nest.extents.size(), at[0])};
+    frame.loops[row] = at[1];
+    frame.loops[column] = at[2];
+    const Expr *value =
+        Tracer(program, homes, *domain, number)
+            .scalar(multiply->getOperand(segment.factors.size()), frame);
+    segment.factors.push_back({shape, std::move(domain), value});
+  }
+  Value result = nest.op->getResult(0);
+  const Index *flat = segment.indices.axis(kColumn);
+  const Expr *value = segment.product =
+      segment.exprs.provided(Expr::Product, result.getType(), 0, nest.op);
+  const Expr *initial =
+      element(nest.op->getOperand(nest.firstInit()), flat, nest.op);
+  if (initial->value != Builder(nest.op).getZeroAttr(value->type))
+    value = segment.exprs.build(isa<FloatType>(value->type) ? "arith.addf"
+                                                            : "arith.addi",
+                                value->type, {value, initial}, nest.op);
+  return {result, flat, segment.exprs.round(value, result.getType(), nest.op)};
 }

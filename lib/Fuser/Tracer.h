@@ -3,10 +3,17 @@
 
 #include "Segment.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace opclock::fuser {
 
 /// Which segment stores each tensor that isn't recomputed where it is used.
 using Homes = llvm::DenseMap<mlir::Value, size_t>;
+
+struct TracedReductions {
+  llvm::SmallVector<Reduction> reductions;
+  llvm::SmallVector<Store> stores;
+};
 
 /// Expresses a program's tensors in the domain of one segment, by inlining the
 /// pointwise ops and views that they come from.
@@ -23,15 +30,19 @@ public:
 
   /// The live results of `nest` as reductions over the segment's columns, with
   /// where each is stored. Empty if the segment can't know their operands.
-  llvm::SmallVector<std::pair<Reduction, Store>>
-  reductions(const LoopNest &nest);
+  TracedReductions reductions(const LoopNest &nest);
+
+  /// Makes the empty segment the matrix product `nest`.
+  Store matmul(const LoopNest &nest);
 
   /// The position of each loop of `nest` at the segment's row and column.
   Indices loopsOf(const LoopNest &nest);
 
 private:
-  /// The values of a loop nest's body at one step.
+  /// The values of an op's body at one step.
   struct Frame {
+    mlir::Operation *op = nullptr;
+    /// Null for a `tensor.pad`, whose arguments are its position.
     const LoopNest *nest = nullptr;
     Indices loops;
     llvm::DenseMap<mlir::Value, const Expr *> values{};
@@ -42,7 +53,24 @@ private:
   const Expr *ofNest(const LoopNest &nest, unsigned result, const Index *flat);
   const Expr *operand(const Frame &frame, unsigned position);
   const Expr *scalar(mlir::Value value, Frame &frame);
+  const Expr *checked(const Expr *value, Frame &frame);
   const Index *offset(const Frame &frame, unsigned position);
+  void addFold(const Fold &fold, Frame &frame, TracedReductions &made);
+  void addSerial(Frame &frame, TracedReductions &made);
+
+  // In TraceViews.cpp: the ops that take elements from other places.
+  struct Piece;
+  const Expr *ofSlice(mlir::tensor::ExtractSliceOp op, const Index *flat,
+                      mlir::Operation *user);
+  const Expr *ofInsert(mlir::tensor::InsertSliceOp op, const Index *flat);
+  const Expr *ofConcat(mlir::tensor::ConcatOp op, const Index *flat);
+  const Expr *ofPad(mlir::tensor::PadOp op, const Index *flat);
+  const Expr *ofGather(mlir::tensor::ExtractOp op, const Exprs &positions,
+                       mlir::Operation *source);
+  Piece pieceAt(mlir::Value tensor, llvm::ArrayRef<int64_t> shape,
+                const Indices &at, mlir::Operation *op);
+  const Expr *overlay(const Piece &piece, mlir::Operation *op,
+                      llvm::function_ref<const Expr *()> under);
 
   const Program &program;
   const Homes &homes;

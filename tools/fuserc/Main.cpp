@@ -1,7 +1,9 @@
+#include "Requests.h"
 #include "RunCommand.h"
 #include "opclock/Fuser/Compiler.h"
 #include "opclock/Runtime/Device.h"
 #include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Npy.h"
 
 #include <CLI/CLI.hpp>
 
@@ -23,6 +25,8 @@ struct Flags {
   std::string output;
   std::string kernel;
   std::string arch;
+  std::vector<std::string> shapes;
+  std::vector<std::string> schedules;
   bool noPins = false;
   bool noReference = false;
   fuser::CompileOptions compile;
@@ -44,7 +48,26 @@ void addOptions(CLI::App &app, Flags &flags) {
   app.add_option("--entry", flags.compile.entry,
                  "The function to compile (default: the only public one)")
       ->type_name("NAME");
+  app.add_option("--shape", flags.shapes,
+                 "The shape of the next argument that has a dynamic one "
+                 "(default: its --input's)")
+      ->type_name("4x128")
+      ->allow_extra_args(false);
+  app.add_option("--schedule", flags.schedules,
+                 "Fix threads in a block, points a thread holds, or blocks "
+                 "that share a row, in kernel K or in all")
+      ->type_name("[K:]block=N,tile=N,split=N")
+      ->allow_extra_args(false);
   addRunOptions(app, flags.run);
+  CLI::Option *timeline =
+      app.add_flag("--timeline{auto}", flags.compile.timeline,
+                   "Also log when each scope starts and ends, in some blocks "
+                   "or in these: --timeline=0-3,last");
+  app.add_option("--timeline-capacity", flags.compile.timelineCapacity,
+                 "How many clock reads each warp may log")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""))
+      ->needs(timeline);
   app.add_option(
          "--sample", flags.compile.sample,
          "One block in N records (default: 1, or more in a grid of many waves)")
@@ -83,6 +106,27 @@ void addOptions(CLI::App &app, Flags &flags) {
   emit->excludes("--output-dir")->excludes("--profile-out");
   app.footer(
       "Example:\n  fuserc examples/softmax.mlir --kernel-profile --verify");
+}
+
+void completeOptions(Flags &flags) {
+  fuser::CompileOptions &options = flags.compile;
+  options.pins = !flags.noPins;
+  options.warn = [](const std::string &text) {
+    tell("fuserc: warning: " + text);
+  };
+  for (const std::string &text : flags.shapes)
+    options.shapes.push_back(parseShape(text));
+  for (const std::string &text : flags.schedules)
+    options.schedules.push_back(parseSchedule(text));
+  if (!flags.run.inputs.empty())
+    options.inputShape = [&inputs = flags.run.inputs](size_t argument) {
+      if (argument >= inputs.size())
+        throw UsageError("there is no --input for argument " +
+                         std::to_string(argument) + ", whose shape is dynamic");
+      return rt::readNpyType(inputs[argument]).shape;
+    };
+  if (!options.timeline.empty() && flags.run.kernelProfile.empty())
+    flags.run.kernelProfile = "ops";
 }
 
 std::string emitBundle(fuser::Compiler &compiler, const Flags &flags) {
@@ -138,6 +182,7 @@ int compileAndRun(Flags &flags) {
                         ? rt::deviceChoiceFromEnvironment()
                         : rt::parseDeviceChoice(flags.run.device));
   flags.compile.arch = flags.arch.empty() ? device.info().arch : flags.arch;
+  flags.compile.sms = device.info().sms;
   if (numberOf(flags.compile.arch) > numberOf(device.info().arch))
     throw rt::Error("code for " + flags.arch + " can't run on this " +
                     device.info().arch + " device; drop --arch, or add --emit");
@@ -157,7 +202,7 @@ int main(int argc, char **argv) {
   Flags flags;
   addOptions(app, flags);
   return toolMain(app, argc, argv, [&] {
-    flags.compile.pins = !flags.noPins;
+    completeOptions(flags);
     return flags.emit.empty() ? compileAndRun(flags) : compileAndEmit(flags);
   });
 }

@@ -20,6 +20,13 @@ Value KernelOpBuilder::constant(TypedAttr value) {
   return made;
 }
 
+Value KernelOpBuilder::real(Type type, double value) {
+  TypedAttr number = getFloatAttr(getElementTypeOrSelf(type), value);
+  if (auto vector = dyn_cast<VectorType>(type))
+    number = DenseElementsAttr::get(vector, Attribute(number));
+  return constant(number);
+}
+
 Value KernelOpBuilder::position(int64_t value) {
   return constant(getIntegerAttr(positionType, value));
 }
@@ -90,6 +97,14 @@ Value KernelOpBuilder::toIndex(Value a) {
   if (std::optional<int64_t> known = getConstantIntValue(a))
     return constant(getIndexAttr(*known));
   return arith::IndexCastOp::create(*this, getIndexType(), a);
+}
+
+Value KernelOpBuilder::sharedArray(int64_t length, Type element) {
+  auto space =
+      gpu::AddressSpaceAttr::get(getContext(), gpu::AddressSpace::Workgroup);
+  return kernel.addWorkgroupAttribution(
+      MemRefType::get({length}, element, MemRefLayoutAttrInterface(), space),
+      getLoc());
 }
 
 void KernelOpBuilder::when(Value condition, function_ref<void()> body) {

@@ -1,1 +1,1 @@
-opclock_mlir_library(OpclockKir SOURCES Builder.cpp Expand.cpp Ops.cpp LIBRARIES OpclockCore)
+opclock_mlir_library(OpclockKir SOURCES Builder.cpp Combiner.cpp Expand.cpp Ops.cpp LIBRARIES OpclockCore)

@@ -1,4 +1,4 @@
-#include "opclock/Dialect/Kir/Builder.h"
+#include "opclock/Dialect/Kir/Combiner.h"
 #include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Kir/Passes.h"
 #include "opclock/Dialect/Opclock/Ops.h"
@@ -26,15 +26,13 @@ constexpr int64_t kPartialsInFlight = 4;
 /// Who combines what.
 struct Teams {
   template <typename Op>
-  explicit Teams(Op op) : size(op.getSize()), stride(op.getStride()) {
-    for (StringRef name : op.getKinds().template getAsValueRange<StringAttr>())
-      kinds.push_back(vector::symbolizeCombiningKind(name).value_or(
-          vector::CombiningKind::ADD));
-  }
+  explicit Teams(Op op)
+      : size(op.getSize()), stride(op.getStride()),
+        combiners(combinersOf(op.getKinds())) {}
 
   int64_t size;
   int64_t stride;
-  SmallVector<vector::CombiningKind> kinds;
+  SmallVector<Combiner> combiners;
 };
 
 class Expander {
@@ -78,19 +76,27 @@ private:
     return b.kernel->getAttrOfType<DenseI32ArrayAttr>(name)[0];
   }
 
-  Value sharedArray(int64_t length, Type element) {
-    auto space = gpu::AddressSpaceAttr::get(b.getContext(),
-                                            gpu::AddressSpace::Workgroup);
-    return b.kernel.addWorkgroupAttribution(
-        MemRefType::get({length}, element, MemRefLayoutAttrInterface(), space),
-        b.getLoc());
+  Values combine(const Teams &teams, ArrayRef<Value> left,
+                 ArrayRef<Value> right) {
+    Values results;
+    for (const Combiner &combiner : teams.combiners)
+      results.append(combiner.combine(b, left.drop_front(results.size()),
+                                      right.drop_front(results.size())));
+    return results;
   }
 
-  Values combine(const Teams &teams, const Values &left, const Values &right) {
-    Values results;
-    for (auto [kind, x, y] : llvm::zip(teams.kinds, left, right))
-      results.push_back(vector::makeArithReduction(b, b.getLoc(), kind, x, y));
-    return results;
+  Values identitiesOf(const Teams &teams, ValueRange values) {
+    Values identities;
+    for (const Combiner &combiner : teams.combiners)
+      for (TypedAttr value :
+           combiner.identity(values.slice(identities.size(), combiner.arity())))
+        identities.push_back(b.constant(value));
+    return identities;
+  }
+
+  /// Such a value is the same in all threads, so they needn't exchange it.
+  static bool isConstant(Value value) {
+    return matchPattern(value, m_Constant());
   }
 
   Values combineAll(const Teams &teams, ArrayRef<Values> parts) {
@@ -108,10 +114,12 @@ private:
     for (int64_t offset = first; offset < end; offset *= 2) {
       Values others;
       for (Value value : values)
-        others.push_back(gpu::ShuffleOp::create(b, value, b.position(offset),
-                                                b.position(kWarpSize),
-                                                gpu::ShuffleMode::XOR)
-                             .getShuffleResult());
+        others.push_back(isConstant(value)
+                             ? value
+                             : gpu::ShuffleOp::create(
+                                   b, value, b.position(offset),
+                                   b.position(kWarpSize), gpu::ShuffleMode::XOR)
+                                   .getShuffleResult());
       values = combine(teams, values, others);
     }
     return values;
@@ -130,13 +138,17 @@ private:
     int64_t threads = knownSize("known_block_size");
     Values arrays;
     for (Value value : values)
-      arrays.push_back(sharedArray(threads / unit * stride, value.getType()));
+      arrays.push_back(
+          isConstant(value)
+              ? nullptr
+              : b.sharedArray(threads / unit * stride, value.getType()));
     Value thread = b.threadId();
     Value team = b.rem(thread, stride);
     b.when(b.less(b.rem(thread, unit), stride), [&] {
       Value slot = b.toIndex(b.add(b.mul(b.div(thread, unit), stride), team));
       for (auto [value, array] : llvm::zip(values, arrays))
-        memref::StoreOp::create(b, value, array, slot);
+        if (array)
+          memref::StoreOp::create(b, value, array, slot);
     });
     gpu::BarrierOp::create(b);
 
@@ -145,8 +157,9 @@ private:
     auto read = [&](Value offset) {
       Value slot = b.toIndex(b.add(first, offset));
       Values loaded;
-      for (Value array : arrays)
-        loaded.push_back(memref::LoadOp::create(b, array, slot));
+      for (auto [value, array] : llvm::zip(values, arrays))
+        loaded.push_back(array ? memref::LoadOp::create(b, array, slot)
+                               : value);
       return loaded;
     };
     if (parts > kMaxDirectReads && parts * stride <= kWarpSize) {
@@ -180,17 +193,37 @@ private:
                                 : word;
   }
 
+  /// Tickets only grow, so each launch, and each use in one, has its own
+  /// `blocks` of them. Spins until all of those are taken.
+  void waitForAll(Value tickets, Value run, Value ticket, int64_t blocks) {
+    b.kernel->setAttr(kCooperativeAttr, b.getUnitAttr());
+    Value goal = b.mul(b.add(b.div(ticket, blocks), 1), blocks);
+    auto wait = scf::WhileOp::create(b, TypeRange(), ValueRange());
+    b.createBlock(&wait.getBefore());
+    Value arrived = AcquireOp::create(b, tickets, run);
+    scf::ConditionOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, arrived, goal),
+        ValueRange());
+    b.createBlock(&wait.getAfter());
+    scf::YieldOp::create(b);
+    b.setInsertionPointAfter(wait);
+  }
+
   /// Takes a ticket for the block, and tells all of its threads whether that
-  /// was the last of `blocks`. The first barrier orders the block's writes
+  /// was the last of its run. The first barrier orders the block's writes
   /// before the ticket's release, and the second its reads after the acquire.
-  Value arrivesLast(Value tickets, Value run, int64_t blocks) {
-    Value flag = sharedArray(1, b.getI32Type());
+  Value arrivesLast(GridReduceOp op, Value run) {
+    int64_t blocks = op.getBlocks();
+    Value flag = b.sharedArray(1, b.getI32Type());
     Value zero = b.toIndex(b.position(0));
     gpu::BarrierOp::create(b);
     b.when(b.equal(b.threadId(), 0), [&] {
-      Value ticket = ArriveOp::create(b, tickets, b.toIndex(run));
+      Value index = b.toIndex(run);
+      Value ticket = ArriveOp::create(b, op.getTickets(), index);
       Value place =
           arith::TruncIOp::create(b, b.getI32Type(), b.rem(ticket, blocks));
+      if (op.getBroadcast())
+        waitForAll(op.getTickets(), index, ticket, blocks);
       memref::StoreOp::create(b, place, flag, zero);
     });
     gpu::BarrierOp::create(b);
@@ -232,12 +265,9 @@ private:
                  : b.div(b.blockId(), blocks);
     };
     Value last;
-    phase("grid wait", "sync",
-          [&] { last = arrivesLast(op.getTickets(), runOfBlock(), blocks); });
+    phase("grid wait", "sync", [&] { last = arrivesLast(op, runOfBlock()); });
 
-    Values identities;
-    for (auto [kind, value] : llvm::zip(teams.kinds, values))
-      identities.push_back(b.constant(identityOf(kind, value.getType())));
+    Values identities = identitiesOf(teams, values);
     auto loadPartials = [&](Value position) {
       Value block =
           b.add(b.mul(runOfBlock(), blocks), b.min(position, blocks - 1));
@@ -252,11 +282,14 @@ private:
       return loaded;
     };
 
-    auto branch = scf::IfOp::create(b, ValueRange(values).getTypes(), last,
-                                    /*withElseRegion=*/true);
-    b.setInsertionPointToStart(branch.elseBlock());
-    scf::YieldOp::create(b, identities);
-    b.setInsertionPointToStart(branch.thenBlock());
+    scf::IfOp branch;
+    if (!op.getBroadcast()) {
+      branch = scf::IfOp::create(b, ValueRange(values).getTypes(), last,
+                                 /*withElseRegion=*/true);
+      b.setInsertionPointToStart(branch.elseBlock());
+      scf::YieldOp::create(b, identities);
+      b.setInsertionPointToStart(branch.thenBlock());
+    }
     phase("final reduce", "block_reduce", [&] {
       int64_t each = llvm::divideCeilSigned(blocks, teams.size);
       int64_t atOnce = std::min(each, kPartialsInFlight);
@@ -271,30 +304,21 @@ private:
       values = blockReduce(teams, b.repeat(llvm::divideCeilSigned(each, atOnce),
                                            identities, trip));
     });
-    scf::YieldOp::create(b, values);
-
-    Values results = {last};
-    llvm::append_range(results, branch.getResults());
-    return results;
+    if (branch) {
+      scf::YieldOp::create(b, values);
+      values = branch.getResults();
+    }
+    values.insert(values.begin(), last);
+    return values;
   }
 
   void gridSync(GridSyncOp op) {
-    b.kernel->setAttr(kCooperativeAttr, b.getUnitAttr());
-    int64_t blocks = knownSize("known_grid_size");
     Value zero = b.toIndex(b.position(0));
     gpu::BarrierOp::create(b);
     b.when(b.equal(b.threadId(), 0), [&] {
-      // Tickets only grow, so each use of the barrier has its own run of them.
-      Value ticket = ArriveOp::create(b, op.getTickets(), zero);
-      Value goal = b.mul(b.add(b.div(ticket, blocks), 1), blocks);
-      auto wait = scf::WhileOp::create(b, TypeRange(), ValueRange());
-      b.createBlock(&wait.getBefore());
-      Value arrived = AcquireOp::create(b, op.getTickets(), zero);
-      scf::ConditionOp::create(
-          b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, arrived, goal),
-          ValueRange());
-      b.createBlock(&wait.getAfter());
-      scf::YieldOp::create(b);
+      waitForAll(op.getTickets(), zero,
+                 ArriveOp::create(b, op.getTickets(), zero),
+                 knownSize("known_grid_size"));
     });
     gpu::BarrierOp::create(b);
   }

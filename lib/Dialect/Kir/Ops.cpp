@@ -1,10 +1,9 @@
 #include "opclock/Dialect/Kir/Ops.h"
 
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "opclock/Dialect/Kir/Combiner.h"
 
 using namespace mlir;
 using namespace opclock::kir;
-using vector::CombiningKind;
 
 #include "opclock/Dialect/Kir/Dialect.cpp.inc"
 
@@ -16,46 +15,6 @@ void KirDialect::initialize() {
 #define GET_OP_LIST
 #include "opclock/Dialect/Kir/Ops.cpp.inc"
       >();
-}
-
-TypedAttr opclock::kir::identityOf(CombiningKind kind, Type type) {
-  if (auto real = dyn_cast<FloatType>(type)) {
-    const llvm::fltSemantics &semantics = real.getFloatSemantics();
-    switch (kind) {
-    case CombiningKind::ADD:
-      return FloatAttr::get(type, -0.0);
-    case CombiningKind::MUL:
-      return FloatAttr::get(type, 1.0);
-    case CombiningKind::MAXIMUMF:
-    case CombiningKind::MINIMUMF:
-      return FloatAttr::get(
-          type, APFloat::getInf(semantics, kind == CombiningKind::MAXIMUMF));
-    case CombiningKind::MAXNUMF:
-    case CombiningKind::MINNUMF:
-      return FloatAttr::get(type, APFloat::getQNaN(semantics));
-    default:
-      return {};
-    }
-  }
-  unsigned bits = type.getIntOrFloatBitWidth();
-  switch (kind) {
-  case CombiningKind::ADD:
-  case CombiningKind::OR:
-  case CombiningKind::XOR:
-  case CombiningKind::MAXUI:
-    return IntegerAttr::get(type, 0);
-  case CombiningKind::MUL:
-    return IntegerAttr::get(type, APInt(bits, 1));
-  case CombiningKind::AND:
-  case CombiningKind::MINUI:
-    return IntegerAttr::get(type, APInt::getAllOnes(bits));
-  case CombiningKind::MAXSI:
-    return IntegerAttr::get(type, APInt::getSignedMinValue(bits));
-  case CombiningKind::MINSI:
-    return IntegerAttr::get(type, APInt::getSignedMaxValue(bits));
-  default:
-    return {};
-  }
 }
 
 /// The x size that `op`'s kernel declares, if it declares a 1-D size.
@@ -78,18 +37,21 @@ static LogicalResult verifyWords(Operation *op, StringRef name, MemRefType type,
 
 template <typename Op>
 static LogicalResult verifyTeams(Op op) {
-  if (op.getKinds().size() != op.getValues().size() || op.getValues().empty())
-    return op.emitOpError()
-           << "expects a kind for each of one or more values, but got "
-           << op.getKinds().size() << " kinds and " << op.getValues().size()
-           << " values";
-  for (auto [name, value] :
-       llvm::zip(op.getKinds().template getAsValueRange<StringAttr>(),
-                 op.getValues())) {
-    std::optional<CombiningKind> kind = vector::symbolizeCombiningKind(name);
-    if (!kind || !identityOf(*kind, value.getType()))
+  SmallVector<Type> all(op.getValues().getTypes());
+  ArrayRef<Type> types = all;
+  size_t expected = 0;
+  for (Combiner combiner : combinersOf(op.getKinds()))
+    expected += combiner.arity();
+  if (expected != types.size() || types.empty())
+    return op.emitOpError() << "expects one or more kinds, and " << expected
+                            << " values for them, but got " << types.size();
+  for (StringRef name : op.getKinds().template getAsValueRange<StringAttr>()) {
+    std::optional<Combiner> combiner = Combiner::parse(name);
+    ArrayRef<Type> own = types.take_front(combiner ? combiner->arity() : 1);
+    if (!combiner || combiner->identity(own).empty())
       return op.emitOpError()
-             << "can't combine " << value.getType() << " by '" << name << "'";
+             << "can't combine " << own << " by '" << name << "'";
+    types = types.drop_front(own.size());
   }
   int64_t span = int64_t(op.getSize()) * op.getStride();
   if (!llvm::isPowerOf2_64(span))

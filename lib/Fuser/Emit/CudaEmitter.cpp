@@ -442,6 +442,20 @@ bool hasForm(Operation *op) {
              kir::SleepOp>(op);
 }
 
+/// Whether `op` does more with a half type than to move it, or to convert it to
+/// or from f32.
+bool computesInHalf(Operation *op) {
+  auto types = llvm::map_to_vector(
+      llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
+      [](Type t) { return getElementTypeOrSelf(t); });
+  if (llvm::none_of(types, llvm::IsaPred<Float16Type, BFloat16Type>) ||
+      isa<arith::SelectOp, arith::BitcastOp>(op))
+    return false;
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    return llvm::none_of(types, llvm::IsaPred<Float32Type>);
+  return hasCudaForm(op) || isa<gpu::ShuffleOp, vector::ReductionOp>(op);
+}
+
 /// Checks that `function` can be written, and adds its callees to `functions`.
 LogicalResult check(FunctionOpInterface function,
                     llvm::SetVector<Operation *> &functions) {
@@ -458,6 +472,10 @@ LogicalResult check(FunctionOpInterface function,
     if (!hasForm(op))
       return emitError(op->getLoc())
              << "unsupported op '" << op->getName() << "' in a kernel";
+    if (computesInHalf(op))
+      return emitError(op->getLoc())
+             << "unsupported '" << op->getName()
+             << "' of a half type in a kernel: extend it to f32 first";
     if (auto call = dyn_cast<func::CallOp>(op))
       functions.insert(
           SymbolTable::lookupNearestSymbolFrom(op, call.getCalleeAttr()));

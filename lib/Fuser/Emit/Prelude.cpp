@@ -13,6 +13,8 @@ static constexpr StringLiteral kCommon =
 using i1 = bool;
 using i8 = signed char;
 using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
 using i32 = int;
 using u32 = unsigned;
 using i64 = long long;
@@ -39,6 +41,23 @@ struct Helper {
 
 /// A helper may use those before it.
 static constexpr std::array kHelpers = {
+    Helper{"f16", R"cuda(
+// The half types are only stored and converted.
+struct f16 {
+  u16 bits;
+  f16() = default;
+  INLINE explicit f16(f32 x) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); }
+  INLINE explicit operator f32() const { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
+};
+struct bf16 {
+  u16 bits;
+  bf16() = default;
+  INLINE explicit bf16(f32 x) { asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x)); }
+  INLINE explicit operator f32() const { return __uint_as_float(u32(bits) << 16); }
+};
+INLINE f16 pin(f16 x) { asm volatile("" : "+h"(x.bits)); return x; }
+INLINE bf16 pin(bf16 x) { asm volatile("" : "+h"(x.bits)); return x; }
+)cuda"},
     Helper{"bitCast<", R"cuda(
 template <class To, class From> INLINE To bitCast(From from) {
   To to;
@@ -116,6 +135,7 @@ INLINE i64 acquire(i64 *tickets) {
 // No instruction, but the optimiser can't move work through it.
 INLINE f32 pin(f32 x) { asm volatile("" : "+f"(x)); return x; }
 INLINE f64 pin(f64 x) { asm volatile("" : "+d"(x)); return x; }
+INLINE i16 pin(i16 x) { asm volatile("" : "+h"(x)); return x; }
 INLINE i32 pin(i32 x) { asm volatile("" : "+r"(x)); return x; }
 INLINE i64 pin(i64 x) { asm volatile("" : "+l"(x)); return x; }
 )cuda"},

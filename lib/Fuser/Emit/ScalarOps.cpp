@@ -142,20 +142,22 @@ static unsigned widthOf(Type scalar) {
 std::string opclock::fuser::cudaTypeName(Type scalar) {
   if (scalar.isF32() || scalar.isF64())
     return scalar.isF32() ? "f32" : "f64";
+  if (scalar.isF16() || scalar.isBF16())
+    return scalar.isF16() ? "f16" : "bf16";
   if (!scalar.isSignlessIntOrIndex() ||
-      !llvm::is_contained({1U, 8U, 32U, 64U}, widthOf(scalar)))
+      !llvm::is_contained({1U, 8U, 16U, 32U, 64U}, widthOf(scalar)))
     return "";
   return "i" + std::to_string(widthOf(scalar));
 }
 
 static std::string viewAs(bool isSigned, const std::string &value, Type type) {
   unsigned bits = widthOf(type);
+  if (bits == 8 || bits == 16)
+    return (isSigned ? "i32(i" : "u32(u") + std::to_string(bits) + "(" + value +
+           "))";
   if (isSigned)
-    return bits == 1   ? "(-i32(" + value + "))"
-           : bits == 8 ? "i32(" + value + ")"
-                       : value;
-  return bits == 8 ? "u32(u8(" + value + "))"
-                   : (bits == 64 ? "u64(" : "u32(") + value + ")";
+    return bits == 1 ? "(-i32(" + value + "))" : value;
+  return (bits == 64 ? "u64(" : "u32(") + value + ")";
 }
 
 std::string opclock::fuser::cudaExpression(Operation *op,
@@ -223,6 +225,9 @@ std::string opclock::fuser::cudaLiteral(TypedAttr value) {
     return number.isNegative() ? "(" + text + ")" : text;
   }
   APFloat real = cast<FloatAttr>(value).getValue();
+  if (value.getType().getIntOrFloatBitWidth() == 16)
+    return llvm::formatv("bitCast<{0}>(u16({1:x}))", type,
+                         real.bitcastToAPInt().getZExtValue());
   bool single = value.getType().isF32();
   if (!real.isFinite() || real.isDenormal())
     return llvm::formatv("bitCast<{0}>({1:x}{2})", type,

@@ -1,5 +1,7 @@
 #include "CpuProgram.h"
 
+#include "opclock/Runtime/Half.h"
+
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -26,8 +28,9 @@ constexpr StringLiteral kBufferize =
     "buffer-deallocation-pipeline,"
     "convert-bufferization-to-memref";
 
-// glibc has no rsqrt.
+// glibc has no rsqrt, and nothing for the half types.
 constexpr StringLiteral kToLoops = "convert-linalg-to-loops,"
+                                   "math-extend-to-supported-types,"
                                    "math-expand-ops{ops=rsqrt},"
                                    "convert-math-to-funcs";
 
@@ -84,6 +87,23 @@ LogicalResult lower(ModuleOp module) {
   return runPipeline(module, kToLlvm);
 }
 
+/// LLVM calls these to round to bf16, and older C runtimes lack them. The
+/// result is in the low bits of a float's register.
+template <typename Real>
+float roundToBf16(Real value) {
+  return std::bit_cast<float>(uint32_t{rt::doubleToBf16(value)});
+}
+
+llvm::orc::SymbolMap roundingSymbols(llvm::orc::MangleAndInterner intern) {
+  auto symbol = [](auto *function) {
+    return llvm::orc::ExecutorSymbolDef(
+        llvm::orc::ExecutorAddr::fromPtr(function),
+        llvm::JITSymbolFlags::Exported);
+  };
+  return {{intern("__truncsfbf2"), symbol(roundToBf16<float>)},
+          {intern("__truncdfbf2"), symbol(roundToBf16<double>)}};
+}
+
 /// The fields of a memref: two pointers, the offset, the sizes and the strides.
 SmallVector<int64_t> descriptor(const rt::Tensor &tensor) {
   auto address = reinterpret_cast<int64_t>(tensor.data.data());
@@ -124,6 +144,7 @@ CpuProgram::compile(ModuleOp module, std::vector<rt::TensorType> resultTypes) {
   auto engine = ExecutionEngine::create(module, options);
   if (!engine)
     return report(engine.takeError());
+  (*engine)->registerSymbols(roundingSymbols);
   auto function = (*engine)->lookupPacked(kEntryName);
   if (!function)
     return report(function.takeError());

@@ -2,6 +2,7 @@
 #include "Rewrites.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -123,6 +124,64 @@ void expandClamp(math::ClampFOp op) {
   op.erase();
 }
 
+void clampIndices(tensor::ExtractOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (auto [index, size] :
+       llvm::zip(op.getIndicesMutable(), op.getTensor().getType().getShape()))
+    index.set(arith::MinUIOp::create(
+        b, index.get(), arith::ConstantIndexOp::create(b, size - 1)));
+}
+
+/// PyTorch crops by a negative padding, which upstream would write out of
+/// bounds.
+void cropFirst(tensor::PadOp op) {
+  SmallVector<int64_t> low(op.getStaticLow()), high(op.getStaticHigh());
+  if (!op.getLow().empty() || !op.getHigh().empty())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<OpFoldResult> offsets, sizes;
+  for (auto [before, after, size, total] :
+       llvm::zip(low, high, op.getSourceType().getShape(),
+                 op.getResultType().getShape())) {
+    int64_t first = std::clamp<int64_t>(-before, 0, size);
+    int64_t kept = std::clamp<int64_t>(size + after, first, size) - first;
+    offsets.push_back(b.getIndexAttr(kept ? first : 0));
+    sizes.push_back(b.getIndexAttr(kept));
+    before = std::clamp<int64_t>(before, 0, total);
+    after = total - before - kept;
+  }
+  SmallVector<OpFoldResult> strides(sizes.size(), b.getIndexAttr(1));
+  op.getSourceMutable().set(tensor::ExtractSliceOp::create(
+      b, op.getSource(), offsets, sizes, strides));
+  op.setStaticLow(low);
+  op.setStaticHigh(high);
+}
+
+/// torch-mlir's argmax passes over a NaN, but PyTorch's gives the first one.
+void preferNan(arith::CmpFOp test) {
+  using Predicate = arith::CmpFPredicate;
+  auto parent = dyn_cast<linalg::LinalgOp>(test->getParentOp());
+  bool isMax = test.getPredicate() == Predicate::OGT;
+  auto updates = [&](Operation *op) {
+    return (isMax ? isa<arith::MaximumFOp>(op) : isa<arith::MinimumFOp>(op)) &&
+           llvm::is_contained(op->getOperands(), test.getLhs());
+  };
+  if (!parent || parent.getNumReductionLoops() == 0 ||
+      (!isMax && test.getPredicate() != Predicate::OLT) ||
+      !llvm::is_contained(parent.getRegionOutputArgs(), test.getRhs()) ||
+      llvm::none_of(test.getRhs().getUsers(), updates))
+    return;
+  ImplicitLocOpBuilder b(test.getLoc(), test);
+  Value isNan =
+      arith::CmpFOp::create(b, Predicate::UNO, test.getLhs(), test.getLhs());
+  Value isFirst = arith::AndIOp::create(
+      b, isNan,
+      arith::CmpFOp::create(b, Predicate::ORD, test.getRhs(), test.getRhs()));
+  Value better = b.clone(*test)->getResult(0);
+  test->replaceAllUsesWith(arith::OrIOp::create(b, better, isFirst));
+  test.erase();
+}
+
 /// Zero to a negative power is a division by zero too.
 void guardDivision(Operation *op, Value seed) {
   using Predicate = arith::CmpIPredicate;
@@ -198,6 +257,10 @@ FailureOr<OwningOpRef<ModuleOp>> isolate(func::FuncOp entry) {
   simplifyConstants(function);
   function.walk(expandClassTest);
   function.walk(expandClamp);
+  function.walk([](cf::AssertOp test) { test.erase(); });
+  function.walk(clampIndices);
+  function.walk(cropFirst);
+  function.walk(preferNan);
   unsigned seed = function.getNumArguments();
   if (failed(inlineResources(*module)) ||
       failed(function.insertArgument(seed, IntegerType::get(context, 64), {},

@@ -19,20 +19,25 @@ namespace {
 
 /// Odd, as the hash multiplies by them. Each is run with both signs of noise,
 /// so a value next to a threshold is pushed across it whichever side it is on.
-constexpr uint64_t kSeeds[] = {0x9E37'79B9'7F4A'7C15, 0xC2B2'AE3D'27D4'EB4F};
+constexpr std::array<uint64_t, 2> kSeeds = {0x9E37'79B9'7F4A'7C15,
+                                            0xC2B2'AE3D'27D4'EB4F};
+/// A half type's rounding gets a tighter margin, which takes more samples.
+constexpr int kHalfSamples = 8;
 
 std::optional<rt::DType> hostElement(Type type) {
-  if (type.isF32())
-    return rt::DType::F32;
-  if (type.isF64())
-    return rt::DType::F64;
-  if (type.isSignlessInteger(1))
-    return rt::DType::Bool;
-  if (type.isSignlessInteger(32))
-    return rt::DType::I32;
-  if (type.isSignlessInteger(64) || type.isIndex())
-    return rt::DType::I64;
-  return std::nullopt;
+  using rt::DType;
+  if (type.isIndex())
+    return DType::I64;
+  if (type.isBF16())
+    return DType::BF16;
+  for (DType dtype : {DType::F16, DType::F32, DType::F64})
+    if (isa<FloatType>(type) &&
+        type.getIntOrFloatBitWidth() == 8 * rt::byteWidth(dtype))
+      return dtype;
+  for (DType dtype : {DType::I8, DType::I16, DType::I32, DType::I64})
+    if (type.isSignlessInteger(8 * rt::byteWidth(dtype)))
+      return dtype;
+  return type.isSignlessInteger(1) ? std::optional(DType::Bool) : std::nullopt;
 }
 
 FailureOr<std::vector<rt::TensorType>> hostTypes(TypeRange types,
@@ -45,7 +50,7 @@ FailureOr<std::vector<rt::TensorType>> hostTypes(TypeRange types,
       dtype = hostElement(tensor.getElementType());
     if (!dtype)
       return emitError(loc) << "the CPU reference expected a static tensor of "
-                               "f32, f64, i1, i32, i64 or index, got "
+                               "floats or integers, got "
                             << type;
     result.push_back({*dtype, tensor.getShape().vec()});
   }
@@ -98,7 +103,7 @@ LogicalResult checkMemory(func::FuncOp entry) {
 }
 
 rt::DType widened(rt::DType dtype) {
-  return dtype == rt::DType::F32 ? rt::DType::F64 : dtype;
+  return rt::isFloat(dtype) ? rt::DType::F64 : dtype;
 }
 
 rt::Tensor flattened(rt::Tensor tensor) {
@@ -124,8 +129,8 @@ LogicalResult runWidened(ModuleOp module, const std::vector<rt::Tensor> &inputs,
                          const std::vector<rt::TensorType> &resultTypes,
                          rt::Reference &reference) {
   double unit = roundingUnit(module);
-  widen(module);
-  addNoise(module);
+  std::vector<Rounding> roundings = widen(module);
+  addNoise(module, roundings);
   std::vector<rt::TensorType> wideTypes = resultTypes;
   for (rt::TensorType &type : wideTypes)
     type.dtype = widened(type.dtype);
@@ -136,19 +141,25 @@ LogicalResult runWidened(ModuleOp module, const std::vector<rt::Tensor> &inputs,
   std::vector<rt::Tensor> wideInputs;
   for (const rt::Tensor &input : inputs)
     wideInputs.push_back(convert(input, widened(input.type.dtype)));
-  auto run = [&](uint64_t seed, double amplitude) {
-    return program->run(wideInputs, {&seed, &amplitude});
+  auto run = [&](uint64_t seed, double amplitude, double halfAmplitude) {
+    return program->run(wideInputs, {&seed, &amplitude, &halfAmplitude});
   };
 
-  std::vector<rt::Tensor> exact = run(0, 0);
-  std::vector<std::vector<double>> sensitivity(exact.size());
-  for (uint64_t seed : kSeeds) {
-    for (double sign : {1.0, -1.0}) {
-      std::vector<rt::Tensor> noisy = run(seed, sign * kNoiseUnits * unit);
-      for (size_t i = 0; i < exact.size(); ++i)
-        raiseSensitivity(sensitivity[i], exact[i], noisy[i]);
-    }
-  }
+  std::vector<rt::Tensor> exact = run(0, 0, 0);
+  std::vector<Sensitivity> sensitivity(exact.size());
+  auto measure = [&](std::vector<double> Sensitivity::*part,
+                     const std::vector<rt::Tensor> &noisy) {
+    for (size_t i = 0; i < exact.size(); ++i)
+      raiseSensitivity(sensitivity[i].*part, exact[i], noisy[i]);
+  };
+  for (uint64_t seed : kSeeds)
+    for (double sign : {1.0, -1.0})
+      measure(&Sensitivity::toArithmetic,
+              run(seed, sign * kNoiseUnits * unit, 0));
+  for (int i = 0; i < kHalfSamples && !roundings.empty(); ++i)
+    measure(&Sensitivity::toHalves,
+            run(kSeeds[0] + 2 * kSeeds[1] * std::max(i - 1, 0), 0,
+                i == 0 ? -1 : 1));
   for (auto [i, output] : llvm::enumerate(reference.outputs)) {
     output.tolerance = toTolerance(std::move(sensitivity[i]), exact[i], unit);
     output.widened =

@@ -12,20 +12,28 @@ namespace opclock::fuser::reference {
 ///
 /// An integer division that would trap gives the seed instead. A seed that
 /// changes between runs thus marks whatever depends on it as undefined.
+/// Assertions are dropped and indices clamped: the device reports those faults.
 mlir::FailureOr<mlir::OwningOpRef<mlir::ModuleOp>>
 isolate(mlir::func::FuncOp entry);
 
-/// The relative spacing of the narrowest float type in `module`, or the drift
-/// of its longest reduction in f64 if that is more.
+/// The relative spacing of the narrowest type that `module` computes in, or the
+/// drift of its longest reduction in f64 if that is more.
 double roundingUnit(mlir::ModuleOp module);
 
-/// Turns f32 into f64 everywhere, the signature too.
-void widen(mlir::ModuleOp module);
+/// A scalar or tensor that was rounded to a half type before it was widened.
+struct Rounding {
+  mlir::Value value;
+  mlir::FloatType type;
+};
 
-/// Adds a trailing f64 argument, the amplitude, and scales float operands by
-/// 1 + amplitude * n, where n is a hash of the seed and the operand with
-/// 0.5 <= |n| < 1. Equal values thus stay equal.
-void addNoise(mlir::ModuleOp module);
+/// Turns every float type into f64, in the signature too.
+std::vector<Rounding> widen(mlir::ModuleOp module);
+
+/// Adds two trailing f64 arguments. With n a hash of the seed and a value, and
+/// 0.5 <= |n| < 1, float operands are scaled by 1 + n times the first, and
+/// `roundings` by 1 + n epsilons of their type times the second. Equal values
+/// thus stay equal.
+void addNoise(mlir::ModuleOp module, llvm::ArrayRef<Rounding> roundings);
 
 } // namespace opclock::fuser::reference
 

@@ -1,5 +1,7 @@
 #include "Tolerance.h"
 
+#include "opclock/Runtime/Half.h"
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -13,6 +15,8 @@ constexpr double kRoundingUnits = 16;
 /// The measured sensitivity is a sample, which can be small by chance.
 constexpr double kFloatMargin = 16;
 constexpr double kIntegerMargin = 4;
+/// That noise is about four times the typical rounding error already.
+constexpr double kHalfMargin = 2;
 
 template <typename T>
 std::span<const T> elements(const rt::Tensor &tensor) {
@@ -21,12 +25,17 @@ std::span<const T> elements(const rt::Tensor &tensor) {
 }
 
 template <typename From, typename To>
-std::vector<std::byte> convertElements(const rt::Tensor &tensor) {
+std::vector<std::byte> convertElements(const rt::Tensor &tensor,
+                                       To (*change)(From)) {
   std::span<const From> from = elements<From>(tensor);
   std::vector<std::byte> bytes(from.size() * sizeof(To));
-  std::ranges::transform(from, reinterpret_cast<To *>(bytes.data()),
-                         [](From value) { return static_cast<To>(value); });
+  std::ranges::transform(from, reinterpret_cast<To *>(bytes.data()), change);
   return bytes;
+}
+
+template <typename From, typename To>
+To cast(From value) {
+  return static_cast<To>(value);
 }
 
 double distance(double a, double b) { return std::abs(a - b); }
@@ -85,9 +94,18 @@ double typicalSize(std::span<const double> values) {
 rt::Tensor convert(rt::Tensor tensor, rt::DType dtype) {
   if (tensor.type.dtype == dtype)
     return tensor;
-  tensor.data = dtype == rt::DType::F64
-                    ? convertElements<float, double>(tensor)
-                    : convertElements<double, float>(tensor);
+  using rt::DType;
+  DType narrow = dtype == DType::F64 ? tensor.type.dtype : dtype;
+  if (narrow == DType::F32)
+    tensor.data = dtype == narrow
+                      ? convertElements(tensor, cast<double, float>)
+                      : convertElements(tensor, cast<float, double>);
+  else if (dtype == narrow)
+    tensor.data = convertElements(
+        tensor, narrow == DType::F16 ? rt::doubleToF16 : rt::doubleToBf16);
+  else
+    tensor.data = convertElements(
+        tensor, narrow == DType::F16 ? rt::f16ToDouble : rt::bf16ToDouble);
   tensor.type.dtype = dtype;
   return tensor;
 }
@@ -96,6 +114,10 @@ void raiseSensitivity(std::vector<double> &sensitivity, const rt::Tensor &exact,
                       const rt::Tensor &noisy) {
   if (exact.type.dtype == rt::DType::Bool)
     raise<uint8_t>(sensitivity, exact, noisy);
+  else if (exact.type.dtype == rt::DType::I8)
+    raise<int8_t>(sensitivity, exact, noisy);
+  else if (exact.type.dtype == rt::DType::I16)
+    raise<int16_t>(sensitivity, exact, noisy);
   else if (exact.type.dtype == rt::DType::I32)
     raise<int32_t>(sensitivity, exact, noisy);
   else if (exact.type.dtype == rt::DType::I64)
@@ -104,11 +126,14 @@ void raiseSensitivity(std::vector<double> &sensitivity, const rt::Tensor &exact,
     raise<double>(sensitivity, exact, noisy);
 }
 
-std::vector<double> toTolerance(std::vector<double> sensitivity,
-                                const rt::Tensor &exact, double roundingUnit) {
+std::vector<double> toTolerance(Sensitivity measured, const rt::Tensor &exact,
+                                double roundingUnit) {
+  std::vector<double> sensitivity = std::move(measured.toArithmetic);
+  std::vector<double> &halves = measured.toHalves;
+  halves.resize(sensitivity.size());
   if (exact.type.dtype != rt::DType::F64) {
-    for (double &entry : sensitivity)
-      entry *= kIntegerMargin;
+    for (size_t i = 0; i < sensitivity.size(); ++i)
+      sensitivity[i] = kIntegerMargin * std::max(sensitivity[i], halves[i]);
     return sensitivity;
   }
 
@@ -116,6 +141,7 @@ std::vector<double> toTolerance(std::vector<double> sensitivity,
   double size = typicalSize(values);
   // Among millions of elements, the noise cancels in some.
   double usual = medianSize(sensitivity, [](double) { return true; });
+  double usualForHalves = medianSize(halves, [](double) { return true; });
   // Below the normal range the spacing of floats no longer shrinks.
   double least = roundingUnit >= FLT_EPSILON ? FLT_MIN : DBL_MIN;
 
@@ -123,7 +149,8 @@ std::vector<double> toTolerance(std::vector<double> sensitivity,
   for (size_t i = 0; i < values.size(); ++i) {
     double own = std::isfinite(values[i]) ? std::abs(values[i]) : 0;
     sensitivity[i] = relative * own + relative * (size + least) +
-                     kFloatMargin * std::max(sensitivity[i], usual);
+                     kFloatMargin * std::max(sensitivity[i], usual) +
+                     kHalfMargin * std::max(halves[i], usualForHalves);
   }
   return sensitivity;
 }

@@ -23,22 +23,22 @@ APFloat toDouble(APFloat value) {
   return value;
 }
 
-void replaceF32(ModuleOp module) {
+bool isHalf(Type type) {
+  return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(type));
+}
+
+void replaceFloats(ModuleOp module) {
   Type f64 = Float64Type::get(module.getContext());
   // Keeps the replacer from changing an attribute's type without its payload.
   auto whole = [](Attribute attr) {
     return std::make_pair(attr, WalkResult::skip());
   };
   AttrTypeReplacer replacer;
-  replacer.addReplacement([&](Float32Type) { return f64; });
+  replacer.addReplacement([&](FloatType) { return f64; });
   replacer.addReplacement([&](FloatAttr attr) {
-    return whole(attr.getType().isF32()
-                     ? FloatAttr::get(f64, toDouble(attr.getValue()))
-                     : attr);
+    return whole(FloatAttr::get(f64, toDouble(attr.getValue())));
   });
   replacer.addReplacement([&](DenseFPElementsAttr attr) {
-    if (!attr.getElementType().isF32())
-      return whole(attr);
     return whole(attr.mapValues(f64, [](const APFloat &value) {
       return toDouble(value).bitcastToAPInt();
     }));
@@ -83,16 +83,44 @@ bool isPlainAccumulator(OpOperand &operand) {
       std::make_tuple(argument, Value(op->getResult(0))));
 }
 
+/// Whether `op` passes a value on unchanged, as it must for x == max(x) to
+/// hold.
+bool passesOn(Operation *op) {
+  return isa<arith::SelectOp, arith::MaximumFOp, arith::MinimumFOp,
+             arith::MaxNumFOp, arith::MinNumFOp, arith::NegFOp, math::AbsFOp,
+             math::CopySignOp>(op);
+}
+
+/// Whether a linalg op's result of a half type holds what arithmetic gave.
+bool isRounded(OpResult result) {
+  Block *body = cast<linalg::LinalgOp>(result.getOwner()).getBlock();
+  SmallVector<Value> pending = {
+      body->getTerminator()->getOperand(result.getResultNumber())};
+  DenseSet<Value> seen;
+  while (!pending.empty()) {
+    Value value = pending.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    if (!op || !isHalf(value.getType()) || !seen.insert(value).second ||
+        isa<arith::TruncFOp, arith::ConstantOp, tensor::ExtractOp>(op))
+      continue;
+    if (!passesOn(op))
+      return true;
+    llvm::append_range(pending, op->getOperands());
+  }
+  return false;
+}
+
+bool isWidenedCast(Operation *op) {
+  return isa<arith::BitcastOp>(op) && op->getResult(0).getType().isF64();
+}
+
 bool takesNoise(OpOperand &operand) {
   Operation *op = operand.getOwner();
   if (!operand.get().getType().isF64() ||
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))
     return false;
-  // These pass a value on unchanged, and must, for x == max(x) to hold.
-  if (isa<arith::SelectOp, arith::MaximumFOp, arith::MinimumFOp,
-          arith::MaxNumFOp, arith::MinNumFOp, arith::NegFOp, math::AbsFOp,
-          math::CopySignOp>(op))
+  if (passesOn(op) || isWidenedCast(op))
     return false;
   if (isa<arith::CmpFOp>(op))
     return true;
@@ -100,8 +128,10 @@ bool takesNoise(OpOperand &operand) {
          !isPlainAccumulator(operand);
 }
 
+/// Noise relative to `value`, or to `least` if that is more. A value of at most
+/// `exactBits` bits gets none.
 Value withNoise(ImplicitLocOpBuilder &b, Value value, Value seed,
-                Value amplitude) {
+                Value amplitude, unsigned exactBits, double least) {
   auto integer = [&](uint64_t bits) -> Value {
     return arith::ConstantOp::create(
         b, b.getI64IntegerAttr(static_cast<int64_t>(bits)));
@@ -116,15 +146,48 @@ Value withNoise(ImplicitLocOpBuilder &b, Value value, Value seed,
   hash = arith::OrIOp::create(b, hash, integer(0x3FE0'0000'0000'0000));
   Value noise = arith::MulFOp::create(
       b, arith::BitcastOp::create(b, b.getF64Type(), hash), amplitude);
+  Value size = value;
+  Value exactMask = integer((1ULL << (DBL_MANT_DIG - exactBits)) - 1);
+  if (least > 0)
+    size = arith::MaximumFOp::create(
+        b, math::AbsFOp::create(b, value),
+        arith::ConstantOp::create(b, b.getF64FloatAttr(least)));
   Value noisy =
-      arith::AddFOp::create(b, value, arith::MulFOp::create(b, value, noise));
-
-  // A value with a short mantissa, such as an index or an infinity, was most
-  // likely never rounded, and noise would blur its floor or its comparisons.
-  Value tail = arith::AndIOp::create(b, bits, integer((1ULL << 36) - 1));
+      arith::AddFOp::create(b, value, arith::MulFOp::create(b, size, noise));
+  Value tail = arith::AndIOp::create(b, bits, exactMask);
   Value exact =
       arith::CmpIOp::create(b, arith::CmpIPredicate::eq, tail, integer(0));
   return arith::SelectOp::create(b, exact, value, noisy);
+}
+
+void addRoundingNoise(Rounding rounding, Value seed, Value amplitude) {
+  auto [value, type] = rounding;
+  auto noisy = [&](ImplicitLocOpBuilder &b, Value scalar) {
+    unsigned bits = type.getFPMantissaWidth();
+    Value epsilon = arith::ConstantOp::create(
+        b, b.getF64FloatAttr(std::ldexp(2.0, -static_cast<int>(bits))));
+    double least =
+        toDouble(APFloat::getSmallestNormalized(type.getFloatSemantics()))
+            .convertToDouble();
+    return withNoise(b, scalar, seed,
+                     arith::MulFOp::create(b, amplitude, epsilon), bits, least);
+  };
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(value.getUses()));
+  ImplicitLocOpBuilder b(value.getLoc(), value.getContext());
+  b.setInsertionPointAfterValue(value);
+  Value result;
+  if (auto tensor = dyn_cast<RankedTensorType>(value.getType()))
+    result = linalg::MapOp::create(
+                 b, value, tensor::EmptyOp::create(b, tensor, ValueRange()),
+                 [&](OpBuilder &inside, Location loc, ValueRange in) {
+                   ImplicitLocOpBuilder body(loc, inside);
+                   linalg::YieldOp::create(body, noisy(body, in[0]));
+                 })
+                 ->getResult(0);
+  else
+    result = noisy(b, value);
+  for (OpOperand *use : uses)
+    use->set(result);
 }
 
 } // namespace
@@ -133,9 +196,8 @@ double roundingUnit(ModuleOp module) {
   double unit = DBL_EPSILON;
   auto include = [&](TypeRange types) {
     for (Type type : types)
-      if (auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type)))
-        unit = std::max(unit, std::ldexp(2.0, -static_cast<int>(
-                                                  real.getFPMantissaWidth())));
+      if (isHalf(type) || getElementTypeOrSelf(type).isF32())
+        unit = std::max<double>(unit, FLT_EPSILON);
   };
   module.walk([&](Operation *op) {
     include(op->getOperandTypes());
@@ -152,32 +214,53 @@ double roundingUnit(ModuleOp module) {
   return unit;
 }
 
-void widen(ModuleOp module) {
+std::vector<Rounding> widen(ModuleOp module) {
   SmallVector<Operation *> narrow, casts;
+  std::vector<Rounding> roundings;
   module.walk([&](Operation *op) {
     if (needsF32(op))
       narrow.push_back(op);
     else if (isa<arith::ExtFOp, arith::TruncFOp>(op))
       casts.push_back(op);
+    for (OpResult result : op->getResults())
+      if (isHalf(result.getType()) &&
+          (isa<arith::TruncFOp>(op) ||
+           (isa<linalg::LinalgOp>(op) && isRounded(result))))
+        roundings.push_back(
+            {result, cast<FloatType>(getElementTypeOrSelf(result))});
   });
-  replaceF32(module);
+  replaceFloats(module);
   for (Operation *op : narrow)
     restoreF32(op);
+  // A cast now does nothing, but one that rounded stays as a place for noise.
   for (Operation *op : casts) {
-    if (op->getOperand(0).getType() != op->getResult(0).getType())
-      continue;
-    op->getResult(0).replaceAllUsesWith(op->getOperand(0));
+    OpBuilder b(op);
+    Value same = op->getOperand(0);
+    auto found = llvm::find_if(
+        roundings, [&](Rounding &r) { return r.value == op->getResult(0); });
+    if (found != roundings.end())
+      same = found->value =
+          arith::BitcastOp::create(b, op->getLoc(), same.getType(), same);
+    op->getResult(0).replaceAllUsesWith(same);
     op->erase();
   }
+  return roundings;
 }
 
-void addNoise(ModuleOp module) {
+void addNoise(ModuleOp module, ArrayRef<Rounding> roundings) {
+  // A value with a short mantissa, such as an index or an infinity, was most
+  // likely never rounded, and noise would blur its floor or its comparisons.
+  constexpr unsigned kShortMantissa = 17;
   auto function = module.lookupSymbol<func::FuncOp>(kEntryName);
   Value seed = function.getArguments().back();
-  (void)function.insertArgument(function.getNumArguments(),
-                                Float64Type::get(module.getContext()), {},
-                                function.getLoc());
-  Value amplitude = function.getArguments().back();
+  auto addArgument = [&]() -> Value {
+    (void)function.insertArgument(function.getNumArguments(),
+                                  Float64Type::get(module.getContext()), {},
+                                  function.getLoc());
+    return function.getArguments().back();
+  };
+  Value amplitude = addArgument();
+  Value halfAmplitude = addArgument();
 
   SmallVector<OpOperand *> operands;
   function.walk([&](Operation *op) {
@@ -187,8 +270,11 @@ void addNoise(ModuleOp module) {
   });
   for (OpOperand *operand : operands) {
     ImplicitLocOpBuilder b(operand->getOwner()->getLoc(), operand->getOwner());
-    operand->set(withNoise(b, operand->get(), seed, amplitude));
+    operand->set(
+        withNoise(b, operand->get(), seed, amplitude, kShortMantissa, 0));
   }
+  for (Rounding rounding : roundings)
+    addRoundingNoise(rounding, seed, halfAmplitude);
 }
 
 } // namespace opclock::fuser::reference

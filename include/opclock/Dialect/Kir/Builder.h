@@ -15,6 +15,8 @@ public:
   KernelOpBuilder(mlir::gpu::GPUFuncOp kernel, mlir::Type positionType);
 
   mlir::Value constant(mlir::TypedAttr value);
+  /// A float, or a vector of equal ones.
+  mlir::Value real(mlir::Type type, double value);
   mlir::Value position(int64_t value);
   mlir::Value threadId();
   mlir::Value blockId();
@@ -30,6 +32,9 @@ public:
   /// Either may be null, which means true.
   mlir::Value both(mlir::Value a, mlir::Value b);
   mlir::Value toIndex(mlir::Value a);
+
+  /// A new array in the block's shared memory.
+  mlir::Value sharedArray(int64_t length, mlir::Type element);
 
   /// Builds `body` under `condition`, or bare if that is null.
   void when(mlir::Value condition, llvm::function_ref<void()> body);

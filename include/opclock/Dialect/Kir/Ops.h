@@ -10,11 +10,19 @@
 
 namespace opclock::kir {
 
+/// On a kernel: its scheduler's name, and its schedule in words.
+inline constexpr llvm::StringLiteral kSchedulerAttr = "kir.scheduler";
 inline constexpr llvm::StringLiteral kScheduleAttr = "kir.schedule";
 inline constexpr llvm::StringLiteral kCooperativeAttr = "kir.cooperative";
-
-/// The value that leaves any other unchanged when combined with it.
-mlir::TypedAttr identityOf(mlir::vector::CombiningKind kind, mlir::Type type);
+/// On a kernel's argument: the least traffic to it, if that isn't its size.
+inline constexpr llvm::StringLiteral kBytesAttr = "kir.bytes";
+/// On the host function's argument or result: its i8s are truth values.
+inline constexpr llvm::StringLiteral kBoolAttr = "kir.bool";
+/// On the host function's argument: it holds indices below this.
+inline constexpr llvm::StringLiteral kLimitAttr = "kir.limit";
+/// On the allocation of one i32, in which a kernel stores k + 1 when its check
+/// k fails: the checks' messages.
+inline constexpr llvm::StringLiteral kFaultsAttr = "kir.faults";
 
 } // namespace opclock::kir
 

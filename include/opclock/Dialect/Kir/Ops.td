@@ -8,7 +8,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 class Kir_Op<string mnemonic, list<Trait> traits = []>
     : Op<Kir_Dialect, mnemonic, traits>;
 
-def Kir_Scalar : AnyTypeOf<[I1, I32, I64, F32, F64]>;
+def Kir_Scalar : AnyTypeOf<[I1, I8, I16, I32, I64, F32, F64]>;
 def Kir_Words : StaticShapeMemRefOf<[I64]>;
 def Kir_Positive : ConfinedAttr<I32Attr, [IntPositive]>;
 
@@ -18,9 +18,15 @@ def Kir_BlockReduceOp : Kir_Op<"block_reduce", [
   let summary = "Combines values over teams of a block's threads";
   let description = [{
     A team is `size` threads that are `stride` apart; both are powers of two.
-    Each thread gets its team's result. Value i is combined by `kinds[i]`, one
-    of `vector.reduction`'s kinds, in an order that depends on the sizes alone.
-    All threads of the block must run the op.
+    Each thread gets its team's result, combined in an order that depends on
+    the sizes alone. All threads of the block must run the op. Each of `kinds`
+    takes the next values:
+
+    | Kind | Values |
+    |---|---|
+    | one of `vector.reduction`'s | a value |
+    | `arg_` and one of `maximumf`, `minimumf`, `maxsi`, `minsi`, `maxui`, `minui` | a value, and its position. A NaN wins, and of equal values the least position |
+    | `welford` | a mean, the sum of squared distances from it, and a count, all of one float type. A constant count saves the divisions |
 
     ```mlir
     %sum, %max = kir.block_reduce ["add", "maximumf"] %a, %b size 128 stride 1 : f32, f32
@@ -43,8 +49,10 @@ def Kir_GridReduceOp : Kir_Op<"grid_reduce", [
     As `kir.block_reduce`, but a team also spans a run of `blocks` consecutive
     blocks. With several values it is a grouped reduction, with one wait for
     all. `last` is true in the block of each run that arrives last, and the
-    results are valid there alone. No block waits for another, so a kernel may
-    use the same buffers only once in a launch.
+    results are valid there alone, so no block waits for another. With
+    `broadcast` every block waits for its run and gets the results, which makes
+    the kernel cooperative. A kernel may use the same buffers only once in a
+    launch.
 
     `partials` has a word for each value, team and block. `tickets` has a word
     for each run; it starts as zeros, and needs no reset between launches.
@@ -56,10 +64,10 @@ def Kir_GridReduceOp : Kir_Op<"grid_reduce", [
   }];
   let arguments = (ins StrArrayAttr:$kinds, Variadic<Kir_Scalar>:$values,
                        Kir_Positive:$size, Kir_Positive:$stride, Kir_Positive:$blocks,
-                       Kir_Words:$partials, Kir_Words:$tickets);
+                       UnitAttr:$broadcast, Kir_Words:$partials, Kir_Words:$tickets);
   let results = (outs I1:$last, Variadic<Kir_Scalar>:$results);
   let assemblyFormat = [{
-    $kinds $values `size` $size `stride` $stride `blocks` $blocks
+    $kinds $values `size` $size `stride` $stride `blocks` $blocks (`broadcast` $broadcast^)?
     `using` $partials `,` $tickets attr-dict
     `:` type($partials) `,` type($tickets) `:` type($values)
   }];
