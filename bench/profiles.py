@@ -87,7 +87,9 @@ def add_code(into: Json) -> None:
         for role, text in (("work", f"op{scope['id']}"), ("read", "clock")):
             cuda.append(f"  {text}();")
             ptx += [f"\t.loc\t1 {len(cuda)} 3", f"\t{text}.f32 %f1;"]
-            lines.append({"first": len(cuda), "last": len(cuda), "role": role, "scope": scope["id"]})
+            lines.append(
+                {"first": len(cuda), "last": len(cuda), "role": role, "scope": scope["id"]}
+            )
     into["code"] = {"cuda": "\n".join(cuda), "ptx": "\n".join(ptx), "lines": lines}
 
 

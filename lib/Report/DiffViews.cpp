@@ -75,9 +75,11 @@ std::string timeText(const TimeChange &time) {
     judged = "within the noise of ±" + percent(*time.noise / *time.before);
   else if (*growth <= -0.5 && *time.after > 0)
     judged = fmt::format("{:.1f} times faster", *time.before / *time.after);
+  else if (*growth >= 1)
+    judged = fmt::format("{:.1f} times slower", 1 + *growth);
   if (verdict > Verdict::WithinNoise && *time.noise > 0)
     judged += "; noise ±" + percent(*time.noise / *time.before);
-  return fmt::format("{} ({}, {})", text, growthText(*growth), judged);
+  return fmt::format("{} ({:+.1f}%, {})", text, 100 * *growth, judged);
 }
 
 /// How the launch and the schedule differ.

@@ -123,7 +123,7 @@ private:
     if (2 * blocks > sms || kernel.last.cycles < longLifeCycles)
       return;
     auto busy = static_cast<int>(blocks);
-    add(nullptr, 1,
+    add(nullptr, 1 - blocks / sms,
         fmt::format("The grid has only {}, so {} of the {} SMs stay idle",
                     counted(busy, "block"), sms - busy, sms));
   }

@@ -38,7 +38,9 @@ class Matching(DiffCase):
             [("load a", "same"), ("exp", "changed"), ("tanh", "new"), ("store", "vanished")],
         )
         text = flat(self.diff(*(profile([kernel("k", 10, ops)]) for ops in (OPS, after))))
-        self.assertIn("exp model.py:2 300 600 +100.0% 0.30 0.60 changed store model.py:3 180 -", text)
+        self.assertIn(
+            "exp model.py:2 300 600 +100.0% 0.30 0.60 changed store model.py:3 180 -", text
+        )
         self.assertIn("1 scope with no change", text)
 
     def test_a_new_op_with_a_common_name(self):
@@ -81,7 +83,11 @@ class Matching(DiffCase):
             for side, whole in zip(("before", "after"), sides, strict=True):
                 self.assertCountEqual(
                     [(s[side]["kernel"], s[side]["id"], s["name"]) for s in scopes if s[side]],
-                    [(k["name"], s["id"], s["name"]) for k in whole["kernels"] for s in k["scopes"]],
+                    [
+                        (k["name"], s["id"], s["name"])
+                        for k in whole["kernels"]
+                        for s in k["scopes"]
+                    ],
                 )
 
     def test_split_and_merged_kernels(self):
@@ -136,7 +142,9 @@ class Noise(DiffCase):
 
     def test_a_noisy_kernel_has_noisy_scopes(self):
         before = timed(10)
-        after = profile([kernel("k0", 11, [replace(op, cycles=op.cycles * 11 // 10) for op in OPS])])
+        after = profile(
+            [kernel("k0", 11, [replace(op, cycles=op.cycles * 11 // 10) for op in OPS])]
+        )
         self.assertEqual(self.diff(before, after).count(" changed"), 3)
         before["kernels"][0]["plain"]["repeats"] = profiles.statistics(10, 4)
         text = self.diff(before, after, "--fail-above=5", status=1)

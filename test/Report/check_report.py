@@ -151,7 +151,9 @@ class Terminal(Case):
         reader, writer = pty.openpty()
         fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
         environment = {"PATH": os.environ["PATH"], "TERM": "xterm"} | environment
-        child = subprocess.Popen(["opclock", *words], cwd=self.folder, stdout=writer, env=environment)
+        child = subprocess.Popen(
+            ["opclock", *words], cwd=self.folder, stdout=writer, env=environment
+        )
         os.close(writer)
         output = b""
         # Reading ends in an error once the child has closed its side.
@@ -192,7 +194,9 @@ class Source(Case):
         return flat(self.report(shown, "--format=source", *flags))
 
     def with_code(self):
-        shown = profile([kernel("k", 10, [Op("load", 700, line=2), Op("exp", 280, line=2, last=0)])])
+        shown = profile(
+            [kernel("k", 10, [Op("load", 700, line=2), Op("exp", 280, line=2, last=0)])]
+        )
         profiles.add_code(shown["kernels"][0])
         return shown | {"source": {"path": "in/deep/k.mlir", "text": "func\r\n\t%0 = op\r\n"}}
 
@@ -223,7 +227,9 @@ class Source(Case):
         (self.folder / "notes.txt").write_text("private\n")
         os.mkfifo(self.folder / "pipe.py")
         shown = self.with_code()
-        for scope, name in zip(shown["kernels"][0]["scopes"], ("notes.txt", "pipe.py"), strict=True):
+        for scope, name in zip(
+            shown["kernels"][0]["scopes"], ("notes.txt", "pipe.py"), strict=True
+        ):
             scope["location"] = name + ":1:0"
         for form in ("source", "html"):
             self.assertNotIn("private", self.report(shown, f"--format={form}"))

@@ -144,10 +144,10 @@ function showKernel(kernel, scopeId = null) {
   setText("kernel-schedule", [kernel.schedule, kernel.shapes].filter(Boolean).join(" · "));
   setText("kernel-empty", kernel.empty);
   const items = (kind, texts) => texts.map((text) => element("li", { class: kind }, text));
+  byId("warnings").replaceChildren(...items(null, kernel.warnings.map((text) => `Warning: ${text}`)));
   byId("notes").replaceChildren(
     ...items("finding", profile.findings.slice(MOST_FINDINGS)
       .filter((finding) => profile.kernels[finding.kernel] === kernel).map((finding) => finding.text)),
-    ...items("warning", kernel.warnings.map((text) => `Warning: ${text}`)),
     ...items(null, kernel.notes));
   byId("breakdown").hidden = byId("views").hidden = Boolean(kernel.empty);
   if (kernel.empty) return;

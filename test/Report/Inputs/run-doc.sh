@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Runs the shell commands of a page of docs/ in a new folder: run-doc.sh PAGE FOLDER
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../../.." && pwd)
+rm -rf "$2" && mkdir "$2" && cd "$2"
+ln -s "$root/examples" examples
+# shellcheck disable=SC2016
+sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/$1" >commands.sh
+bash -euo pipefail commands.sh
