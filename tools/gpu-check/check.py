@@ -61,7 +61,7 @@ class Check(Steps):
                 self.report.check(name, wrong_hits(profile) if self.has_closed_form(name) else [])
             if name in self.contents["sampled"]:
                 with self.step(f"{name}, sampled"):
-                    self.sampled[name] = self.profile(f"{name}.sampled", "--verify")
+                    self.sampled[name] = self.profile(f"{name}.sampled")
                     self.report.check(f"{name}, sampled", wrong_hits(self.sampled[name]))
 
     def repeated_launches(self) -> None:

@@ -21,6 +21,7 @@ ROOT = HERE.parent.parent
 MAX_BYTES = 50_000_000
 # The others with closed forms reduce across the grid, so all of their blocks record.
 SAMPLED = ("softmax", "layer_norm", "bias_gelu")
+LARGE_FORMS = ("bench/inputs/{}_4096.mlir", "tools/gpu-check/large/{}_large.mlir")
 PROGRAMS = ("opclock", "opclock-measure")
 SIMULATOR = "libopclock_sim.so"
 LIBRARIES = (SIMULATOR, "libopclock_injection.so")
@@ -102,8 +103,8 @@ def compile_bundles(options: Options, pack: Path) -> Json:
     for example in options.examples:
         # A small grid is sampled only on request; a large one as fuserc chooses.
         forms = [("small", Path("examples", f"{example}.mlir"), ["--sample=5"])]
-        for suffix in () if options.small else ("4096", "large"):
-            if (ROOT / (large := Path("bench/inputs", f"{example}_{suffix}.mlir"))).is_file():
+        for pattern in () if options.small else LARGE_FORMS:
+            if (ROOT / (large := Path(pattern.format(example)))).is_file():
                 forms.append(("large", large, []))
         for size, source, sampling in forms:
             name = source.stem
@@ -112,7 +113,8 @@ def compile_bundles(options: Options, pack: Path) -> Json:
             jobs[name] = [source, "--sample=1"]
             if example in SAMPLED:
                 names["sampled"].append(name)
-                jobs[f"{name}.sampled"] = [source, *sampling]
+                # Its bits must equal those of the plain kernel, which the other bundle verifies.
+                jobs[f"{name}.sampled"] = [source, *sampling, "--no-reference"]
     for case in known_answers.KNOWN_ANSWERS:
         source = pack / "bundles" / f"{case.name}.mlir"
         source.write_text(known_answers.source(case))
