@@ -23,6 +23,8 @@ set(other_sources
   Hot/Views.cpp
   Read/Read.cpp
   Read/Sqlite.cpp
+  Record/Process.cpp
+  Record/Record.cpp
   Suggest/Chains.cpp
   Suggest/Describe.cpp
   Suggest/Roles.cpp
@@ -37,3 +39,16 @@ target_include_directories(OpclockTrace SYSTEM PRIVATE ${CAIRO_INCLUDE_DIRS})
 target_link_libraries(OpclockTrace
   PUBLIC OpclockReport
   PRIVATE OpclockBinary SQLite::SQLite3 ZLIB::ZLIB fmt::fmt ${CMAKE_DL_LIBS})
+opclock_embed(OpclockTrace Record/torch_wrapper.py)
+
+# What `opclock record` has the CUDA driver load into a program.
+add_library(opclock_injection MODULE Record/Injection.cpp)
+target_link_libraries(opclock_injection PRIVATE
+  OpclockReport fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(opclock_injection PRIVATE
+  LINKER:--exclude-libs,ALL LINKER:--no-undefined LINKER:--gc-sections LINKER:--as-needed
+  LINKER:-z,nodelete)
+set_target_properties(opclock_injection PROPERTIES
+  CXX_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(OpclockTrace opclock_injection)
+install(TARGETS opclock_injection LIBRARY DESTINATION lib)

@@ -57,8 +57,7 @@ void addTraceOptions(CLI::App &command, TraceFlags &flags) {
 }
 
 void addLimitOptions(CLI::App &command, trace::HotLimits &limits) {
-  command
-      .add_option("--top", limits.top, "Show at most N rows (default: 20)")
+  command.add_option("--top", limits.top, "Show at most N rows (default: 20)")
       ->check(CLI::Range(1, 1'000'000'000))
       ->option_text("N");
   auto setThreshold = [&limits](std::string text) {

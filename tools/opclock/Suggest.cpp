@@ -32,7 +32,8 @@ int runSuggest(const SuggestFlags &flags) {
 Action setUpSuggest(CLI::App &command) {
   auto flags = std::make_shared<SuggestFlags>();
   addTraceOptions(command, flags->traces);
-  command.add_option("--top", flags->top, "Show at most N chains (default: 10)")
+  command
+      .add_option("--top", flags->top, "Show at most N chains (default: 10)")
       ->check(CLI::Range(1, 1'000'000'000))
       ->option_text("N");
   command

@@ -61,7 +61,8 @@ std::string withoutNonCharacters(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     auto [bytes, code, valid] = rt::takeCharacter(text);
-    bool refused = (code & 0xfffe) == 0xfffe || (code >= 0xfdd0 && code <= 0xfdef);
+    bool refused =
+        (code & 0xfffe) == 0xfffe || (code >= 0xfdd0 && code <= 0xfdef);
     result += refused ? "\ufffd" : bytes;
   }
   return result;
@@ -133,19 +134,20 @@ Picture paint(double width, double height, const std::string &description,
 
   constexpr double PngScale = 1.5;
   Picture picture;
-  auto image = drawOn(cairo.image_surface_create(
-                          CAIRO_FORMAT_RGB24, static_cast<int>(width * PngScale),
-                          static_cast<int>(height * PngScale)),
-                      PngScale);
+  auto image =
+      drawOn(cairo.image_surface_create(CAIRO_FORMAT_RGB24,
+                                        static_cast<int>(width * PngScale),
+                                        static_cast<int>(height * PngScale)),
+             PngScale);
   check(cairo.surface_write_to_png_stream(image.get(), append, &picture.png));
   auto vectors = drawOn(
       cairo.svg_surface_create_for_stream(append, &picture.svg, width, height),
       1);
   cairo.surface_finish(vectors.get());
-  picture.svg.insert(
-      picture.svg.find('>', picture.svg.find("<svg")) + 1,
-      "\n<desc>" + report::escapeHtml(withoutNonCharacters(description)) +
-          "</desc>");
+  picture.svg.insert(picture.svg.find('>', picture.svg.find("<svg")) + 1,
+                     "\n<desc>" +
+                         report::escapeHtml(withoutNonCharacters(description)) +
+                         "</desc>");
   return picture;
 }
 

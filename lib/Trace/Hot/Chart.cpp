@@ -52,7 +52,8 @@ public:
   std::string describe() const {
     std::string text = title();
     for (const RankedRow &row : rows)
-      text += fmt::format("; {}: {:.1f}%", row.shortName, shareOf(row, ranking));
+      text +=
+          fmt::format("; {}: {:.1f}%", row.shortName, shareOf(row, ranking));
     return text;
   }
 
@@ -107,16 +108,17 @@ private:
       canvas.line({x, PlotTop}, {x, bottom + 4}, 1, Grid);
       canvas.text({x, bottom + 14},
                   (axis.step >= 1 ? report::grouped(std::llround(value))
-                                 : fmt::format("{:g}", value)) + suffix,
+                                  : fmt::format("{:g}", value)) +
+                      suffix,
                   style);
     }
     canvas.text({(PlotLeft + PlotRight) / 2, bottom + 36}, title,
                 {.colour = Muted, .align = 0.5});
   }
 
-  static void drawLegend(
-      Canvas &canvas,
-      std::initializer_list<std::pair<Colour, std::string>> entries) {
+  static void
+  drawLegend(Canvas &canvas,
+             std::initializer_list<std::pair<Colour, std::string>> entries) {
     constexpr double Level = PlotTop - 14;
     double x = Margin;
     for (const auto &[colour, text] : entries) {
@@ -145,13 +147,15 @@ private:
     double cumulative = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
       double share = shareOf(rows[i], ranking);
-      Colour colour = i >= named ? Grey : share >= MarkedPercent ? Strong : Pale;
-      canvas.box({PlotLeft, topOf(i) + 4},
-                 axis.lengthOf(share),
-                 RowHeight - 8, colour);
+      Colour colour = i >= named               ? Grey
+                      : share >= MarkedPercent ? Strong
+                                               : Pale;
+      canvas.box({PlotLeft, topOf(i) + 4}, axis.lengthOf(share), RowHeight - 8,
+                 colour);
       drawFigures(canvas, middleOf(i), formatTime(rows[i].gpuNs),
                   report::percent(share / 100));
-      curve.push_back({PlotLeft + axis.lengthOf(cumulative += share), middleOf(i)});
+      curve.push_back(
+          {PlotLeft + axis.lengthOf(cumulative += share), middleOf(i)});
     }
     for (size_t i = 1; i < curve.size(); ++i)
       canvas.line(curve[i - 1], curve[i], 2, Accent);
@@ -167,7 +171,8 @@ private:
     for (const RankedRow &row : rows)
       largest = std::max({largest, row.gpuNs, row.cpuNs});
     Axis axis(static_cast<double>(largest) / 1e3);
-    drawAxis(canvas, axis, "", "time (µs), without the operators that it calls");
+    drawAxis(canvas, axis, "",
+             "time (µs), without the operators that it calls");
     drawFigures(canvas, PlotTop - 14, "CPU µs", "GPU µs", /*bold=*/true);
     constexpr double Thickness = (RowHeight - 8) / 2;
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -175,7 +180,8 @@ private:
       double gpu = static_cast<double>(rows[i].gpuNs) / 1e3;
       canvas.box({PlotLeft, middleOf(i) - Thickness}, axis.lengthOf(cpu),
                  Thickness, Accent);
-      canvas.box({PlotLeft, middleOf(i)}, axis.lengthOf(gpu), Thickness, Strong);
+      canvas.box({PlotLeft, middleOf(i)}, axis.lengthOf(gpu), Thickness,
+                 Strong);
       drawFigures(canvas, middleOf(i), report::grouped(std::llround(cpu)),
                   report::grouped(std::llround(gpu)));
     }

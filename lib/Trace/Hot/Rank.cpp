@@ -61,10 +61,9 @@ void addOperators(const Trace &trace, Rows &rows) {
 }
 
 void addSource(const Trace &trace, Ranking &ranking) {
-  ranking.sources.push_back(fmt::format("{} ({}{}{})", trace.origin,
-                                        trace.format,
-                                        trace.device.empty() ? "" : ", ",
-                                        trace.device));
+  ranking.sources.push_back(
+      fmt::format("{} ({}{}{})", trace.origin, trace.format,
+                  trace.device.empty() ? "" : ", ", trace.device));
   ranking.copyRows += trace.copyRows;
   ranking.otherRows += trace.otherRows;
   if (ranking.by == RankBy::Operator)

@@ -55,8 +55,8 @@ std::string shortenTensile(std::string_view name) {
 size_t skipBrackets(std::string_view text, size_t at) {
   for (int depth = 0; at < text.size();) {
     char c = text[at++];
-    depth += (c == '(' || c == '{' || c == '[') -
-             (c == ')' || c == '}' || c == ']');
+    depth +=
+        (c == '(' || c == '{' || c == '[') - (c == ')' || c == '}' || c == ']');
     if (depth == 0)
       break;
   }
@@ -75,8 +75,8 @@ std::string stripDecoration(std::string_view text) {
     } else if (rest.starts_with("<unnamed>")) {
       at += std::string_view("<unnamed>").size();
     } else if (isWordPart(rest[0])) {
-      size_t size = std::find_if_not(rest.begin(), rest.end(), isWordPart) -
-                    rest.begin();
+      size_t size =
+          std::find_if_not(rest.begin(), rest.end(), isWordPart) - rest.begin();
       std::string_view word = rest.substr(0, size);
       at += size;
       if (!rest.substr(size).starts_with("::") &&
@@ -97,12 +97,27 @@ std::string stripDecoration(std::string_view text) {
 bool isTelling(std::string_view word) {
   return word.size() > 2 && !isDigit(word[0]) && word[0] != '-' &&
          !startsWithAny(word, {"gpu_kernel_impl", "gpu_index_kernel"}) &&
-         !isAnyOf(word, {"true", "false", "void", "int", "char", "unsigned",
-                         "decltype", "array", "Array", "ReduceOp", "func_wrapper_t",
-                         "TrivialOffsetCalculator", "OffsetCalculator",
-                         "LoadWithCast", "StoreWithCast", "LoadWithoutCast",
-                         "StoreWithoutCast", "BinaryFunctor", "AUnaryFunctor",
-                         "BUnaryFunctor", "TensorListMetadata"});
+         !isAnyOf(word, {"true",
+                         "false",
+                         "void",
+                         "int",
+                         "char",
+                         "unsigned",
+                         "decltype",
+                         "array",
+                         "Array",
+                         "ReduceOp",
+                         "func_wrapper_t",
+                         "TrivialOffsetCalculator",
+                         "OffsetCalculator",
+                         "LoadWithCast",
+                         "StoreWithCast",
+                         "LoadWithoutCast",
+                         "StoreWithoutCast",
+                         "BinaryFunctor",
+                         "AUnaryFunctor",
+                         "BUnaryFunctor",
+                         "TensorListMetadata"});
 }
 
 /// The telling words of `arguments`, as many as fit in `room`.
@@ -110,10 +125,11 @@ std::string summarize(std::string_view arguments, size_t room) {
   constexpr size_t MostWords = 16;
   Tokens words, types;
   for (std::string_view word : tokenize(arguments, false)) {
-    Tokens &kind = isAnyOf(word, {"float", "double", "long", "bool", "short",
-                                  "Half", "BFloat16", "__half", "__nv_bfloat16"})
-                       ? types
-                       : words;
+    Tokens &kind =
+        isAnyOf(word, {"float", "double", "long", "bool", "short", "Half",
+                       "BFloat16", "__half", "__nv_bfloat16"})
+            ? types
+            : words;
     if (isTelling(word) && kind.size() < MostWords &&
         std::find(kind.begin(), kind.end(), word) == kind.end())
       kind.push_back(word);
@@ -134,7 +150,7 @@ std::string shorten(const std::string &name) {
   if (parts.templateArguments.empty() && parts.parameters.empty())
     return name;
   std::string base = stripDecoration(parts.qualified);
-  if (base.empty())
+  if (base.empty() || !std::all_of(base.begin(), base.end(), isWordPart))
     return name;
   std::string arguments = stripDecoration(parts.templateArguments);
   if (startsWithAny(lowered(base), {"kernel"}) && base.size() <= 7) {

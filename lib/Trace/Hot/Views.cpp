@@ -1,8 +1,8 @@
 #include "../Support.h"
 #include "Shares.h"
 #include "opclock/Report/Csv.h"
-#include "opclock/Report/JsonWriter.h"
 #include "opclock/Runtime/Files.h"
+#include "opclock/Runtime/JsonWriter.h"
 
 #include <array>
 #include <filesystem>
@@ -87,7 +87,7 @@ Cells fitNames(const Cells &names, size_t width) {
   return fitted;
 }
 
-void writeRow(report::JsonWriter &json, const RankedRow &row,
+void writeRow(rt::JsonWriter &json, const RankedRow &row,
               const Ranking &ranking, double cumulative) {
   json.member("name", row.name);
   if (ranking.by == RankBy::Operator) {
@@ -162,16 +162,19 @@ std::string renderTable(const Ranking &ranking, const HotLimits &limits,
     numbers.addRow(line);
   constexpr size_t LeastNameWidth = 40;
   size_t used = numbers.width() - nounOf(ranking).size();
-  names = fitNames(names, std::max(terminal.width, used + LeastNameWidth) - used);
+  names =
+      fitNames(names, std::max(terminal.width, used + LeastNameWidth) - used);
   for (size_t i = 0; i < lines.size(); ++i) {
-    lines[i].push_back(i < selection.shown.size()
-                           ? names[i]
-                           : terminal.paint(Style::Dim, names[i] + ", not shown"));
+    lines[i].push_back(
+        i < selection.shown.size()
+            ? names[i]
+            : terminal.paint(Style::Dim, names[i] + ", not shown"));
     table.addRow(std::move(lines[i]));
   }
 
-  std::string footnote = fmt::format("* {:g}% or more of {} time.", MarkedPercent,
-                                     ranking.launches > 0 ? "GPU" : "CPU");
+  std::string footnote =
+      fmt::format("* {:g}% or more of {} time.", MarkedPercent,
+                  ranking.launches > 0 ? "GPU" : "CPU");
   if (!byKernel)
     footnote += " An operator's times leave out the operators that it calls.";
   return renderHeading(ranking, limits, selection.hot, terminal) +
@@ -180,7 +183,7 @@ std::string renderTable(const Ranking &ranking, const HotLimits &limits,
 
 std::string renderJson(const Ranking &ranking, const HotLimits &limits) {
   std::vector<double> cumulative = cumulativeShares(ranking);
-  report::JsonWriter json(2);
+  rt::JsonWriter json(2);
   json.object([&] {
     json.member("sources", ranking.sources);
     json.member("modelled", ranking.modelled);

@@ -16,7 +16,12 @@ std::string cleanName(std::string_view name) {
   for (std::string_view suffix : {" [clone .kd]", ".kd"})
     if (name.ends_with(suffix) && name != suffix)
       name.remove_suffix(suffix.size());
-  return binary::demangle(name);
+  // Text that was copied from a web page has no-break spaces.
+  std::string clean;
+  for (size_t at; (at = name.find("\u00a0")) != std::string_view::npos;
+       name.remove_prefix(at + 2))
+    clean.append(name.substr(0, at)).append(" ");
+  return binary::demangle(clean.append(name));
 }
 
 void checkDuration(int64_t ns) {

@@ -1,3 +1,4 @@
+#include "../Record/Injection.h"
 #include "../Support.h"
 #include "CsvLayout.h"
 #include "Number.h"
@@ -14,8 +15,6 @@ using Kind = Layout::Kind;
 constexpr size_t RowsAhead = 1000;
 /// How much text may come before the first header.
 constexpr uint64_t MostPreambleBytes = uint64_t{64} << 20;
-/// How `opclock record` tells of trouble from within the traced process.
-constexpr std::string_view NotePrefix = "# opclock: ";
 
 /// Splits "12.5 us" into its number and its unit.
 std::pair<std::string_view, std::string_view> splitUnit(std::string_view cell) {
@@ -164,7 +163,8 @@ private:
     if (!value || (quantity != Quantity::Timestamp && value->value < 0) ||
         (quantity == Quantity::Count && value->rounded))
       fail("{} under {} is not a {}", excerpt(cell(column)),
-           excerpt(column.title), quantity == Quantity::Count ? "count" : "time");
+           excerpt(column.title),
+           quantity == Quantity::Count ? "count" : "time");
     if (containsAny(text, {"e", "E"}) && value->lastPlace > 0)
       noteRounding(column, quantity, value->digits);
     longTimestamps += quantity == Quantity::Timestamp && value->digits > 15 &&
@@ -207,8 +207,8 @@ private:
     if (layout.kind != Kind::Summary || rows == 0 || !isTotalLabel(name))
       return false;
     // A kernel may be called "sum" too, but doesn't add up to the rest.
-    auto total = static_cast<double>(
-        number(layout.duration, Quantity::Duration));
+    auto total =
+        static_cast<double>(number(layout.duration, Quantity::Duration));
     return std::abs(total - static_cast<double>(totalNs)) <= total / 1000;
   }
 
@@ -259,9 +259,12 @@ private:
   }
 
   void addShare() {
-    auto [withPoint, withComma] = readingsOf(splitUnit(cell(layout.share)).first);
-    bool comma = withPoint.empty() || (decimalMark == ',' && !withComma.empty());
-    std::optional<Decimal> share = parseDecimal(comma ? withComma : withPoint, 3);
+    auto [withPoint, withComma] =
+        readingsOf(splitUnit(cell(layout.share)).first);
+    bool comma =
+        withPoint.empty() || (decimalMark == ',' && !withComma.empty());
+    std::optional<Decimal> share =
+        parseDecimal(comma ? withComma : withPoint, 3);
     sharesKnown &= share && share->value >= 0 && share->value <= 100'000;
     if (sharesKnown)
       shares += share->value;
@@ -272,8 +275,9 @@ private:
     if (builder.wantsTimeline() || !layout.duration)
       place.startNs = number(layout.start, Quantity::Timestamp);
     place.durationNs =
-        layout.duration ? number(layout.duration, Quantity::Duration)
-                        : number(layout.end, Quantity::Timestamp) - place.startNs;
+        layout.duration
+            ? number(layout.duration, Quantity::Duration)
+            : number(layout.end, Quantity::Timestamp) - place.startNs;
     // rocprofv3 lists copies in a file of their own, with no queue.
     if (!builder.wantsTimeline() || (ofCopy && !layout.device))
       return place;
@@ -312,7 +316,8 @@ public:
     if (!first)
       fail("no kernel timings: it is no trace of a known format. A CSV file "
            "needs a header with a kernel's name and either calls and total "
-           "time, or start, duration and stream");
+           "time, or start, duration and stream{}",
+           nearMiss);
     builder.trace.format = first->format;
     for (auto layout = first; layout; layout = findHeader()) {
       // A summary and a trace of one run would count each launch twice.
@@ -340,6 +345,13 @@ private:
         rows.skipLine();
         return layout;
       }
+      if (nearMiss.empty() &&
+          containsAny(*line, {"Total Time", "Duration", "Timestamp", "Calls"}))
+        nearMiss = fmt::format(
+            ". But line {} may be a header that lacks one of them{}: {}",
+            rows.lineNumber(),
+            containsAny(*line, {"   "}) ? ", or needs --format=csv" : "",
+            excerpt(*line));
       if (builder.trace.format.empty() && input.offset() > MostPreambleBytes)
         break;
     }
@@ -408,6 +420,7 @@ private:
   Input &input;
   RowReader rows;
   Builder &builder;
+  std::string nearMiss;
 };
 
 } // namespace

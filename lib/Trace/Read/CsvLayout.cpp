@@ -121,7 +121,7 @@ bool matchSummary(const Header &header, Layout &layout) {
       header.findTime({"totalduration", "totaltime", "total", "duration"});
   layout.modelled = header.find({"modelled"});
   layout.share = header.find({"percentage", "time", "percent"});
-  layout.format = header.find({"instances"}) ? "Nsight Systems summary"
+  layout.format = header.find({"instances"})   ? "Nsight Systems summary"
                   : header.find({"shortname"}) ? "opclock ranking"
                                                : "rocprof summary";
   return layout.calls && layout.duration;

@@ -24,6 +24,7 @@ public:
   /// The next line, which stays to be read. None at the end.
   std::optional<std::string_view> peekLine();
   void skipLine();
+  uint64_t lineNumber() const { return line; }
   /// Reads a row, which a quoted cell can carry over several lines.
   bool next(char separator, Row &row);
 

@@ -8,12 +8,12 @@ namespace opclock::trace {
 namespace {
 
 /// Whether `next`, the text after a quote, is what follows a value.
-bool followsValue(std::string_view next, bool ofEvent) {
+bool followsValue(std::string_view next, bool isName) {
   std::string dense;
   for (char c : next.substr(0, 64))
     if (static_cast<uint8_t>(c) > ' ')
       dense += c;
-  if (ofEvent)
+  if (isName)
     return startsWithAny(dense, {R"(,"pid":)", R"(,"tid":)", R"(,"name":)",
                                  R"(,"cat":)", R"(,"ts":)", R"(,"dur":)",
                                  R"(,"args":)", R"(,"id":)", R"(,"ph":)"});
@@ -54,7 +54,7 @@ void JsonCursor::skipRestOfWord(const char *start) {
   reject("a value");
 }
 
-std::string_view JsonCursor::restOfStrayString(bool ofEvent) {
+std::string_view JsonCursor::restOfStrayString(bool isName) {
   const char *start = at;
   for (;;) {
     restOfString();
@@ -62,7 +62,7 @@ std::string_view JsonCursor::restOfStrayString(bool ofEvent) {
     // A lost quote must not swallow the rest of the event.
     if (text.ends_with("\"ts") || text.ends_with("\"ph"))
       reject("the end of a string");
-    if (followsValue({at, end}, ofEvent))
+    if (followsValue({at, end}, isName))
       return text;
   }
 }

@@ -19,18 +19,25 @@ public:
   static constexpr int MostDepth = 64;
 
   /// Thrown where the text ends too soon.
-  struct OutOfText {};
+  struct OutOfText : rt::Error {
+    OutOfText() : rt::Error("the JSON is cut short") {}
+  };
   struct Malformed : rt::Error {
     Malformed(const char *expected, const char *where)
         : rt::Error(expected), where(where) {}
     const char *where;
   };
 
-  /// With `strayQuotes`, a quote ends a value only if what follows fits.
+  /// With `strayQuotes`, a quote ends a name or a nested string only if what
+  /// follows fits.
   explicit JsonCursor(std::string_view text, bool strayQuotes = false)
       : at(text.data()), end(at + text.size()), strayQuotes(strayQuotes) {}
 
   const char *position() const { return at; }
+  std::string_view rest() {
+    peek();
+    return {at, std::max(at, end)};
+  }
 
   char peek() {
     while (isSpace(*at))
@@ -69,13 +76,20 @@ public:
     const char *start = at;
     if (first == '"') {
       ++at;
-      return strayQuotes ? restOfStrayString(depth == 0) : restOfString();
+      return strayQuotes && depth > 0 ? restOfStrayString(/*isName=*/false)
+                                      : restOfString();
     }
     if (first == '{' || first == '[')
       skipContainer(first == '{', depth + 1);
     else
       skipWord();
     return {start, at};
+  }
+
+  /// The value of an event's "name".
+  std::string_view name() {
+    return strayQuotes && take('"') ? restOfStrayString(/*isName=*/true)
+                                    : value();
   }
 
   /// Calls `read(name)` for each member; it must take the value.
@@ -106,9 +120,9 @@ private:
     for (;; at += 8) {
       uint64_t word = 0;
       std::memcpy(&word, at, 8);
-      uint64_t stops = (zeros(word ^ Ones * '"') | zeros(word ^ Ones * '\\') |
-                        zeros(word)) &
-                       Ones << 7;
+      uint64_t stops =
+          (zeros(word ^ Ones * '"') | zeros(word ^ Ones * '\\') | zeros(word)) &
+          Ones << 7;
       if (stops) {
         at += std::countr_zero(stops) / 8;
         return;
@@ -144,7 +158,7 @@ private:
   }
 
   void skipRestOfWord(const char *start);
-  std::string_view restOfStrayString(bool ofEvent);
+  std::string_view restOfStrayString(bool isName);
 
   const char *at;
   const char *end;

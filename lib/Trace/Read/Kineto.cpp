@@ -11,7 +11,9 @@ constexpr size_t MostHostCalls = 100'000'000;
 
 /// An event's members, as they are written.
 struct Event {
-  std::string_view ph, cat, name, pid, tid, ts, dur, args;
+  std::string_view ph, cat, name, pid, tid, ts, dur;
+  /// From the opening brace to the end of the window.
+  std::string_view args;
   bool strayQuotes = false;
 };
 
@@ -20,7 +22,14 @@ struct Arguments {
   HostCalls::Ids ids;
 };
 
-enum class Category : uint8_t { Kernel, Copy, Operator, Runtime, Python, Other };
+enum class Category : uint8_t {
+  Kernel,
+  Copy,
+  Operator,
+  Runtime,
+  Python,
+  Other
+};
 
 Category categoryOf(std::string_view cat) {
   if (cat == "kernel" || cat == "Kernel")
@@ -40,7 +49,9 @@ Category categoryOf(std::string_view cat) {
 Event scanEvent(JsonCursor &cursor) {
   Event event;
   cursor.members([&](std::string_view key) {
-    std::string_view value = cursor.value();
+    if (key == "args" && cursor.peek() == '{')
+      event.args = cursor.rest();
+    std::string_view value = key == "name" ? cursor.name() : cursor.value();
     if (key == "ph")
       event.ph = value;
     else if (key == "cat")
@@ -55,9 +66,6 @@ Event scanEvent(JsonCursor &cursor) {
       event.ts = value;
     else if (key == "dur")
       event.dur = value;
-    else if (key == "args" && value.data() + value.size() == cursor.position() &&
-             value.starts_with('{'))
-      event.args = value;
   });
   return event;
 }

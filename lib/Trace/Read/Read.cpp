@@ -105,7 +105,7 @@ void readAnyFormat(ByteSource source, const std::string &path,
     fail("it is empty, so it has no kernel timings");
   start = trimmed(input.rest());
   if (!looksLikeJson(start)) {
-    if (start.substr(0, 256).find('\0') != std::string_view::npos)
+    if (input.rest().substr(0, 256).find('\0') != std::string_view::npos)
       refuseBinary(start);
     readCsv(input, builder);
   } else if (containsAny(start, {"\"opclock-profile\""}) &&
@@ -186,7 +186,8 @@ std::string explainNoKernels(const Trace &trace) {
   std::string text = fmt::format("{}: no kernel timings in this {}",
                                  trace.origin, trace.format);
   if (uint64_t rows = trace.copyRows + trace.otherRows)
-    text += fmt::format(", only {} of other kinds", report::counted(rows, "row"));
+    text +=
+        fmt::format(", only {} of other kinds", report::counted(rows, "row"));
   for (const std::string &note : trace.notes)
     text += "; " + note;
   return text;

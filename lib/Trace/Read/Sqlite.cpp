@@ -158,7 +158,14 @@ void readRocpd(Database &database, Builder &builder) {
   readTable(database, {"memory_copies", "name", "''", "''"}, builder);
 }
 
-void readDatabase(Database &database, Builder &builder) {
+void readDatabase(Database &database, uint64_t bytes, Builder &builder) {
+  // SQLite notices missing pages, but fills a partial one with zeros.
+  database.forEachRow("PRAGMA page_size", [&](sqlite3_stmt *row) {
+    if (bytes % sqlite3_column_int64(row, 0) != 0)
+      fail("the SQLite database is cut short: it ends within a page, after {} "
+           "bytes",
+           bytes);
+  });
   // Sorting or an automatic index must not spill a user's trace to disk.
   database.forEachRow("PRAGMA temp_store = MEMORY", [](sqlite3_stmt *) {});
   if (database.has("StringIds", "value"))
@@ -185,7 +192,7 @@ void readSqliteFile(const std::string &path, Builder &builder) {
   if (logBytes == 0)
     uri += "?immutable=1";
   Database database(uri, sizeOf(path) + logBytes, builder.options);
-  readDatabase(database, builder);
+  readDatabase(database, sizeOf(path), builder);
 }
 
 void readSqliteImage(std::string image, Builder &builder) {
@@ -195,7 +202,7 @@ void readSqliteImage(std::string image, Builder &builder) {
     image[WriteVersion] = image[ReadVersion] = 1;
   Database database(":memory:", image.size(), builder.options);
   database.use(image);
-  readDatabase(database, builder);
+  readDatabase(database, image.size(), builder);
 }
 
 } // namespace opclock::trace

@@ -75,7 +75,9 @@ public:
 private:
   size_t positionOf(Run run) const { return run.data() - all.data(); }
 
-  bool isFree(size_t i) const { return !taken[i] && isMemoryBound(all[i].role); }
+  bool isFree(size_t i) const {
+    return !taken[i] && isMemoryBound(all[i].role);
+  }
   bool continues(size_t i) const {
     return i < all.size() && all[i].adjacent && isFree(i);
   }

@@ -16,7 +16,8 @@ double intermediateBytes(Run run) {
   double bytes = 0;
   std::set<std::pair<size_t, const TensorShape *>> claimed;
   auto claim = [&](size_t producer, double elements) {
-    for (size_t i = producer + 1; i < std::min(run.size(), producer + Reach); ++i)
+    for (size_t i = producer + 1; i < std::min(run.size(), producer + Reach);
+         ++i)
       for (const TensorShape &input : run[i].inputs())
         if (elementsOf(input.dims) == elements &&
             !run[i].sharesCallWith(run[i - 1]) &&
@@ -35,7 +36,8 @@ double intermediateBytes(Run run) {
   return bytes;
 }
 
-void estimate(const Occurrences &occurrences, double gbPerSecond, Chain &chain) {
+void estimate(const Occurrences &occurrences, double gbPerSecond,
+              Chain &chain) {
   bool isBatch = chain.kind == ChainKind::Batch;
   std::vector<std::vector<int64_t>> gaps(
       isBatch ? 1 : occurrences.places[0].size() - 1);
@@ -51,6 +53,7 @@ void estimate(const Occurrences &occurrences, double gbPerSecond, Chain &chain) 
     // Each intermediate is written once and read once.
     double bytes = isBatch ? 0 : 2 * intermediateBytes(run);
     chain.kernelNs += total;
+    chain.removableNs += isBatch ? 0 : total - longest;
     chain.launchesSaved += run.size() - 1;
     chain.trafficBytes += bytes;
     chain.trafficSavingNs += std::min(bytes / gbPerSecond, total - longest);
@@ -58,7 +61,8 @@ void estimate(const Occurrences &occurrences, double gbPerSecond, Chain &chain) 
   for (std::vector<int64_t> &link : gaps) {
     auto median = link.begin() + (std::ssize(link) - 1) / 2;
     std::nth_element(link.begin(), median, link.end());
-    chain.gapSavingNs += std::min(static_cast<double>(*median), MostSavedGapNs) *
+    chain.gapSavingNs += std::clamp(static_cast<double>(*median),
+                                    LeastSavedGapNs, MostSavedGapNs) *
                          static_cast<double>(link.size());
   }
 }
@@ -166,10 +170,19 @@ std::string adviseOnFusion(const Occurrences &occurrences) {
       mentions(norm, {"layer", "rms"}))
     return "Fuse the residual add into the norm, which holds each row in "
            "registers anyway.";
-  if (count(Role::Gather) > 0 && count(Role::Reduction) == 0)
+  if (std::any_of(run.begin(), run.end(), [](const Launch &launch) {
+        return mentions(launch, {"batch_norm", "::bn_"});
+      }))
+    return "Fuse the pointwise work into the batch norm, as cuDNN can for "
+           "channels-last tensors. For inference, fold the norm into the "
+           "convolution.";
+  if (run[0].role == Role::Gather && count(Role::Reduction) == 0)
     return "Make one kernel that reads the gathered rows straight from their "
            "tables and writes only the final result.";
-  if (count(Role::Norm) + count(Role::Reduction) > 0)
+  if (count(Role::Norm) > 0 && count(Role::Reduction) == 0)
+    return "Fuse the rest into the norm or softmax, which holds each row in "
+           "registers anyway.";
+  if (count(Role::Reduction) > 0)
     return "Make one kernel with a block for each reduced row. A reduction "
            "across the grid ends the kernel, or takes a grid-wide step.";
   bool afterGemm = std::all_of(
@@ -186,18 +199,19 @@ std::string adviseOnFusion(const Occurrences &occurrences) {
 
 std::string operatorOf(Run run, size_t i) {
   Index call = userCallOf(run[i]);
-  auto splits = [&](size_t other) {
-    return other < run.size() && userCallOf(run[other]) == call &&
-           !run[other].sharesCallWith(run[i]);
+  auto splits = [&](const Launch &other) {
+    return userCallOf(other) == call && !other.sharesCallWith(run[i]);
   };
-  if (call == None || splits(i - 1) || splits(i + 1))
+  // The launch before may be outside the run, as a convolution before its bias.
+  if (call == None || (run[i].adjacent && splits((&run[i])[-1])) ||
+      (i + 1 < run.size() && splits(run[i + 1])))
     return std::string(run[i].opName());
   return run[i].trace->names[run[i].trace->operators[call].name];
 }
 
 std::string siteOf(Run run) {
   const Trace &trace = *run[0].trace;
-  Index frame = run[0].event->frame;
+  Index frame = run[0].event->inGraph ? None : run[0].event->frame;
   for (const Launch &launch : run) {
     // A frame's parent comes before it, and `None` before all.
     for (Index other = launch.event->frame; other != frame;) {
@@ -233,6 +247,9 @@ Chain describeChain(const Occurrences &occurrences, double gbPerSecond) {
     chain.advice = adviseOnFusion(occurrences);
   else if (chain.kind == ChainKind::Epilogue)
     chain.advice = adviseOnEpilogue(first);
+  else if (containsAny(first[0].kernel(), {"multi_tensor"}))
+    chain.advice = "Each of these covers many tensors already. A fused "
+                   "optimizer (fused=True) does all of its steps in one pass.";
   else
     chain.advice = "Do the work of these launches in one: a multi-tensor "
                    "kernel, such as torch._foreach_* or a fused optimizer, if "

@@ -76,11 +76,12 @@ std::optional<Role> roleOfWords(std::string_view words) {
     return Role::Gather;
   if (has({"_fill_", "_zero_"}))
     return Role::Fill;
-  if (has({"pointwise", "eltwise", "_unary_", "_binary_", "_bcast_",  "_add_",
-           "_sub_",     "_mul_",   "_div_",   "_scale_",  "_bias_",   "relu_",
-           "gelu",      "_silu_",  "glu_",    "_sigmoid", "_tanh_",   "_exp_",
-           "_act_",     "_activ",  "_cast_",  "_convert", "quantize", "dropout",
-           "_rope_",    "_rotary", "axpy",    "_clamp_",  "_residual_"}))
+  if (has({"pointwise", "eltwise",  "_unary_",  "_binary_",  "_bcast_",
+           "_add_",     "_sub_",    "_mul_",    "_div_",     "_scale_",
+           "_bias_",    "relu_",    "gelu",     "_silu_",    "glu_",
+           "_sigmoid",  "_tanh_",   "_exp_",    "_act_",     "_activ",
+           "_cast_",    "_convert", "quantize", "dropout",   "_rope_",
+           "_rotary",   "axpy",     "_clamp_",  "_residual_"}))
     return Role::Pointwise;
   return std::nullopt;
 }
@@ -116,8 +117,9 @@ Role roleUnderOperator(Role role, std::string_view op) {
   if (containsAny(words, {"_mm_", "_addmm_", "_bmm_", "_baddbmm_", "_addmv_",
                           "_convolution_", "_conv_"}))
     return Role::Gemm;
-  if (isMemoryBound(role) && containsAny(words, {"_layer_norm_", "_rms_norm_",
-                                                 "_group_norm_", "_batch_norm_"}))
+  if (isMemoryBound(role) &&
+      containsAny(words, {"_layer_norm_", "_rms_norm_", "_group_norm_",
+                          "_batch_norm_"}))
     return Role::Norm;
   return role;
 }

@@ -176,7 +176,8 @@ double elementsOf(const std::vector<int64_t> &dims) {
   constexpr double MostElements = 1e15;
   double elements = 1;
   for (int64_t dim : dims)
-    elements = std::clamp(elements * static_cast<double>(dim), 0.0, MostElements);
+    elements =
+        std::clamp(elements * static_cast<double>(dim), 0.0, MostElements);
   return elements;
 }
 

@@ -67,13 +67,15 @@ std::vector<Occurrences> findChains(const std::vector<Launch> &launches);
 Chain describeChain(const Occurrences &occurrences, double gbPerSecond);
 
 /// The operator that the user wrote for a launch, unless that launched a
-/// neighbour in the run too; then the innermost. Empty if it is unknown.
+/// neighbour too; then the innermost. Empty if it is unknown.
 std::string operatorOf(std::span<const Launch> run, size_t position);
 /// The innermost function outside PyTorch that launched all of the run, and the
 /// module that it ran in. Empty if the trace has no Python stacks.
 std::string siteOf(std::span<const Launch> run);
 
-/// No gap counts for more as a saving: that much is other work of the host's.
+/// The bounds of what one launch less saves. In a graph on AMD, kernels seem to
+/// touch, as the dispatch is within their time; a long gap is other work.
+inline constexpr double LeastSavedGapNs = 1'000;
 inline constexpr double MostSavedGapNs = 50'000;
 
 } // namespace opclock::trace

@@ -24,10 +24,10 @@ Bandwidth chooseBandwidth(const std::vector<Trace> &traces,
     return {options.gbPerSecond, "from --bandwidth"};
   // From the makers' data sheets. A longer name comes before its prefix.
   constexpr std::pair<std::string_view, double> Peaks[] = {
-      {"B200", 8000},       {"H200", 4800},      {"H100 PCIe", 2000},
-      {"H100 NVL", 3900},   {"H100", 3350},      {"A100-SXM4-80", 2039},
-      {"A100 80GB", 1935},  {"A100", 1555},      {"V100", 900},
-      {"L40", 864},         {"RTX 4090", 1008},  {"MI300", 5300}};
+      {"B200", 8000},      {"H200", 4800},     {"H100 PCIe", 2000},
+      {"H100 NVL", 3900},  {"H100", 3350},     {"A100-SXM4-80", 2039},
+      {"A100 80GB", 1935}, {"A100", 1555},     {"V100", 900},
+      {"L40", 864},        {"RTX 4090", 1008}, {"MI300", 5300}};
   for (const Trace &trace : traces)
     for (auto [name, peak] : Peaks)
       if (containsAny(trace.device, {name}))
@@ -35,18 +35,31 @@ Bandwidth chooseBandwidth(const std::vector<Trace> &traces,
   return {2000, "a guess, as the device is not known; see --bandwidth"};
 }
 
+/// The operator, or else the one word of a kernel's name that says the most.
+std::string labelOf(const ChainStep &step) {
+  if (!step.op.empty())
+    return step.op;
+  std::string_view name = step.shortName;
+  size_t open = name.find('<');
+  std::string_view base = name.substr(0, open);
+  if (open == std::string_view::npos ||
+      !containsAny(base, {"elementwise_kernel", "reduce_kernel", "kentry",
+                          "multi_tensor_apply", "trampoline", "_op_kernel",
+                          "bin_bcast"}))
+    return std::string(base);
+  name.remove_prefix(open + 1);
+  name = name.substr(0, name.find_first_of(",<>"));
+  return std::string(!name.empty() && isLetter(name[0]) ? name : base);
+}
+
 std::string titleOf(const Chain &chain) {
+  std::string title = labelOf(chain.steps[0]);
   if (chain.kind == ChainKind::Batch)
-    return fmt::format("{} in a row",
-                       chain.steps[0].op.empty() ? chain.steps[0].shortName
-                                                 : chain.steps[0].op);
-  std::string title;
-  for (const ChainStep &step : chain.steps) {
-    std::string name = step.op.empty() ? step.shortName : step.op;
-    if (title.empty() && step.op.empty() && chain.kind == ChainKind::Epilogue)
-      name = "GEMM";
-    title += (title.empty() ? "" : " → ") + name;
-  }
+    return title + ", many times in a row";
+  if (chain.kind == ChainKind::Epilogue && chain.steps[0].op.empty())
+    title = "GEMM";
+  for (size_t i = 1; i < chain.steps.size(); ++i)
+    title += " → " + labelOf(chain.steps[i]);
   return title;
 }
 
@@ -58,6 +71,10 @@ void addChains(const Sequence &sequence, const Ranking &ranking,
   std::multimap<std::pair<double, double>, Chain, std::greater<>> bySaving;
   for (const Occurrences &occurrences : findChains(sequence.launches)) {
     Chain chain = describeChain(occurrences, gbPerSecond);
+    // Batching saves only launches, which long kernels don't feel.
+    if (chain.kind == ChainKind::Batch &&
+        chain.savingNs() < chain.kernelNs / 100)
+      continue;
     for (ChainStep &step : chain.steps)
       step.shortName = shortNames[step.kernel];
     chain.title = titleOf(chain);
@@ -92,7 +109,8 @@ std::string describeReadBacks(const std::vector<Trace> &traces) {
     return "";
   return fmt::format(
       "The host reads a result back {} between launches{}. Waiting for it "
-      "keeps the host from launching ahead, and a graph can't capture the wait.",
+      "keeps the host from launching ahead, and a graph can't capture the "
+      "wait.",
       count == 1 ? "once" : report::grouped(count) + " times",
       example.empty() ? "" : " (" + example + ")");
 }
@@ -126,19 +144,20 @@ void addAssumptions(const std::vector<Trace> &traces, const Sequence &sequence,
   auto add = [&](std::string text) {
     advice.assumptions.push_back(std::move(text));
   };
-  bool shapes =
-      std::any_of(sequence.launches.begin(), sequence.launches.end(),
-                  [](const Launch &launch) { return !launch.inputs().empty(); });
+  bool shapes = std::any_of(
+      sequence.launches.begin(), sequence.launches.end(),
+      [](const Launch &launch) { return !launch.inputs().empty(); });
   add(fmt::format("Names tell which kernels are memory-bound; an unknown one "
                   "counts if it takes {:g} us or less. A trace has no data "
                   "flow, so a kernel is taken to use its neighbour's result{}.",
                   ShortKernelNs / 1e3,
                   shapes ? " unless their shapes disagree" : ""));
-  add(fmt::format("A launch that is fused away saves the median gap before it, "
-                  "up to {:g} us. Tracing widens gaps{}, so an untraced run "
-                  "gains less.",
-                  MostSavedGapNs / 1e3,
-                  traces[0].frames.empty() ? "" : ", with Python stacks most"));
+  add(fmt::format(
+      "A launch that is fused away saves the median gap before it, "
+      "but from {:g} to {:g} us. Tracing widens gaps{}, so an untraced run "
+      "gains less.",
+      LeastSavedGapNs / 1e3, MostSavedGapNs / 1e3,
+      traces[0].frames.empty() ? "" : ", with Python stacks most"));
   if (shapes)
     add(fmt::format("An intermediate saves one write and one read at {:g} GB/s "
                     "({}). It saves less if it stays in cache or is needed "
@@ -175,7 +194,8 @@ void addShortKernels(const Ranking &ranking, Advice &advice) {
 
 } // namespace
 
-Advice suggest(const std::vector<Trace> &traces, const SuggestOptions &options) {
+Advice suggest(const std::vector<Trace> &traces,
+               const SuggestOptions &options) {
   Ranking ranking = rank(traces, RankBy::Kernel);
   Sequence sequence = orderLaunches(traces);
   Advice advice{.sources = ranking.sources,
@@ -188,7 +208,8 @@ Advice suggest(const std::vector<Trace> &traces, const SuggestOptions &options) 
   if (!advice.ordered) {
     advice.findings.emplace_back(
         "This is a summary, so the order of the kernels is unknown and no "
-        "chain can be found. For that, record a timeline with 'opclock record'.");
+        "chain can be found. For that, record a timeline with 'opclock "
+        "record'.");
     addShortKernels(ranking, advice);
     return advice;
   }

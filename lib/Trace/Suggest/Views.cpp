@@ -88,7 +88,8 @@ private:
 
   void addChain(const Chain &chain) {
     std::string saving = fmt::format(
-        "{}, {} in kernels. Saves about {} ({} of the GPU's work and waits): {} "
+        "{}, {} in kernels. Saves about {} ({} of the GPU's work and waits): "
+        "{} "
         "in the gaps of {}",
         chain.count == 1 ? "Once" : grouped(chain.count) + " times",
         formatTime(chain.kernelNs), formatTime(chain.savingNs()),
@@ -96,10 +97,13 @@ private:
                         std::max(advice.busyNs + advice.idleNs, 1.0)),
         formatTime(chain.gapSavingNs), countedLaunches(chain.launchesSaved));
     if (chain.trafficBytes > 0)
-      saving += fmt::format(
-          ", and {} for {} of traffic", formatTime(chain.trafficSavingNs),
-          rt::formatBytes(static_cast<uint64_t>(
-              std::min(chain.trafficBytes, 1e18))));
+      saving += fmt::format(", and {} for {} of traffic",
+                            formatTime(chain.trafficSavingNs),
+                            rt::formatBytes(static_cast<uint64_t>(
+                                std::min(chain.trafficBytes, 1e18))));
+    else if (chain.removableNs > 0)
+      saving += fmt::format(". Less traffic could save up to {} more",
+                            formatTime(chain.removableNs));
     addParagraph(saving + ".", Indent);
     addParagraph(chain.advice, Indent);
     constexpr size_t MostSites = 3;
@@ -135,7 +139,8 @@ private:
       text += terminal.paint(Style::Dim, line + others) + "\n";
     }
     if (steps.size() > shown)
-      addParagraph("and " + counted(steps.size() - shown, "more kernel"), Indent);
+      addParagraph("and " + counted(steps.size() - shown, "more kernel"),
+                   Indent);
   }
 
   void addShortKernels(size_t top) {
@@ -149,10 +154,11 @@ private:
         {{"calls"}, {"mean"}, {"total"}, {"share"}, {"kernel", Align::Left}});
     constexpr size_t NumbersWidth = 42;
     for (size_t i = 0; i < std::min(top, rows.size()); ++i)
-      table.addRow({grouped(rows[i].calls), formatTime(meanOf(rows[i])),
-                    formatTime(rows[i].gpuNs),
-                    report::percent(percentOf(rows[i].gpuNs, advice.gpuNs) / 100),
-                    fit(rows[i].shortName, NumbersWidth)});
+      table.addRow(
+          {grouped(rows[i].calls), formatTime(meanOf(rows[i])),
+           formatTime(rows[i].gpuNs),
+           report::percent(percentOf(rows[i].gpuNs, advice.gpuNs) / 100),
+           fit(rows[i].shortName, NumbersWidth)});
     text += table.render(0);
     if (rows.size() > top)
       text += counted(rows.size() - top, "more kernel") + " not shown.\n";
@@ -169,6 +175,7 @@ void writeChain(rt::JsonWriter &json, const Chain &chain) {
   json.member("count", chain.count);
   json.member("launches_saved", chain.launchesSaved);
   json.member("kernel_ns", chain.kernelNs);
+  json.member("removable_ns", chain.removableNs);
   json.member("saving_ns", std::round(chain.savingNs()));
   json.member("gap_saving_ns", std::round(chain.gapSavingNs));
   json.member("traffic_saving_ns", std::round(chain.trafficSavingNs));

@@ -58,6 +58,8 @@ bool mode(std::string_view name) {
 size_t sizeOf(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
     return mode("cuda12") ? sizeof(Kernel) : sizeof(NewestKernel);
+  if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+    return sizeof(CUpti_ActivityMemcpy5);
   return kind == CUPTI_ACTIVITY_KIND_DRIVER
              ? sizeof(CUpti_ActivityAPI)
              : sizeof(CUpti_ActivityExternalCorrelation);
@@ -174,6 +176,17 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gx, unsigned gy,
     return SIMULATOR(cuLaunchCooperativeKernel)(f, gx, gy, gz, bx, by, bz,
                                                 shared, stream, arguments);
   });
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes,
+                              CUstream stream) {
+  std::scoped_lock lock(state.mutex);
+  add(CUpti_ActivityMemcpy5{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                            .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+                            .start = state.nowNs + 100,
+                            .end = state.nowNs + 200,
+                            .streamId = 7});
+  return SIMULATOR(cuMemcpyDtoHAsync_v2)(to, from, bytes, stream);
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,

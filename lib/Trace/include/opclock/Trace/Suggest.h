@@ -41,6 +41,8 @@ struct Chain {
   uint64_t count = 0;
   uint64_t launchesSaved = 0;
   double kernelNs = 0;
+  /// The time of all but its longest kernel, which bounds the traffic saving.
+  double removableNs = 0;
   double gapSavingNs = 0;
   /// Both 0 without shapes.
   double trafficBytes = 0;

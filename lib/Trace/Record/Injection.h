@@ -1,0 +1,19 @@
+// What the injected library and `opclock record` agree on.
+
+#ifndef OPCLOCK_LIB_TRACE_RECORD_INJECTION_H
+#define OPCLOCK_LIB_TRACE_RECORD_INJECTION_H
+
+#include <string_view>
+
+namespace opclock::trace {
+
+/// The variable that names the folder for each process's CSV file.
+inline constexpr const char *FolderVariable = "OPCLOCK_RECORD_FOLDER";
+/// Starts a line of the file that tells the user of trouble.
+inline constexpr std::string_view NotePrefix = "# opclock: ";
+/// The last line of a file that has every record.
+inline constexpr std::string_view EndLine = "== end\n";
+
+} // namespace opclock::trace
+
+#endif
