@@ -119,11 +119,12 @@ void judge(const Diff &diff, KernelDiff &kernel) {
         stateOf(scope, time > 0 ? kernel.time.noise.value_or(0) / time : 0);
 }
 
-/// The tensors that a kernel reads and writes. The size of a grid reduction's
-/// own buffers follows from the schedule, and is no change of the problem.
-bool isTensor(const rt::KernelArgument &argument) {
-  return !argument.name.starts_with("partials") &&
-         !argument.name.starts_with("tickets");
+/// The fuser's own buffers follow from its cuts and schedules, so their shapes
+/// are no change of the problem.
+bool isScratch(const rt::KernelArgument &argument) {
+  return argument.name.starts_with("tmp") ||
+         argument.name.starts_with("partials") ||
+         argument.name.starts_with("tickets");
 }
 
 std::vector<Difference> differencesOf(const Diff &diff) {
@@ -165,7 +166,8 @@ std::vector<Difference> differencesOf(const Diff &diff) {
       auto old = std::ranges::find(kernel.before->shapes, now.name,
                                    &rt::KernelArgument::name);
       if (old != kernel.before->shapes.end() && old->type != now.type &&
-          isTensor(now) && seen.insert(now.name + old->type + now.type).second)
+          !isScratch(now) &&
+          seen.insert(now.name + old->type + now.type).second)
         found.push_back({"shape of " + now.name, old->type, now.type});
     }
   }

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN001, ANN002, ANN201, ANN202
 """`opclock diff`, on made-up profiles whose changes are known."""
 
 import json

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN001, ANN002, ANN201, ANN202
 """The HTML report, in headless Chromium. The argument is a profile of examples/sum.mlir."""
 
 import contextlib

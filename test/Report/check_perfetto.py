@@ -1,3 +1,4 @@
+# ruff: noqa: ANN001, ANN201
 """The Perfetto export, as Perfetto's trace processor reads it."""
 
 import json

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """`opclock report` as a table, a source view, JSON and CSV, on made-up profiles."""
 
 import contextlib
@@ -178,7 +179,6 @@ class Terminal(Case):
 
     def test_everything_fits(self):
         wide = profiles.random_profile(1, 2, 30, with_code=True)
-        del wide["fusion"]
         wide["kernels"][0]["name"] = "long" * 50
         wide["kernels"][0]["scopes"][3] |= {"name": "加法" * 60, "location": "x" * 200 + ".py:1:0"}
         wide["source"]["text"] = "y" * 300 + wide["source"]["text"]

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """What the checks of `opclock report` and `opclock diff` share."""
 
 import csv
