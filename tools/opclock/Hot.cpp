@@ -1,4 +1,5 @@
 #include "Traces.h"
+#include "opclock/Runtime/Error.h"
 
 #include <CLI/CLI.hpp>
 
@@ -26,6 +27,10 @@ int runHot(const HotFlags &flags) {
   for (const trace::Trace &trace : traces)
     if (byKernel && trace.kernels.empty())
       tell("opclock: note: " + trace::explainNoKernels(trace));
+  // The files come first, as a closed pipe ends this process.
+  std::string noChart;
+  if (!flags.folder.empty())
+    noChart = trace::writeReports(ranking, flags.limits, flags.folder);
   if (flags.format == "json")
     writeResult("", trace::renderJson(ranking, flags.limits));
   else if (flags.format == "csv")
@@ -33,11 +38,11 @@ int runHot(const HotFlags &flags) {
   else
     writeResult("", trace::renderTable(ranking, flags.limits,
                                        report::terminalOf(stdout)));
-  if (!flags.folder.empty()) {
-    trace::writeReports(ranking, flags.limits, flags.folder);
+  if (!noChart.empty())
+    throw rt::Error(noChart);
+  if (!flags.folder.empty())
     tell("opclock: wrote " + CLI::detail::join(trace::reportNames(by), ", ") +
          " to " + flags.folder);
-  }
   return ExitDone;
 }
 

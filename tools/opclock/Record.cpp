@@ -43,21 +43,24 @@ void writeReports(const RecordFlags &flags, const trace::Recording &recording) {
     rankings.push_back(trace::rank(traces, trace::RankBy::Kernel));
   if (operators)
     rankings.push_back(trace::rank(traces, trace::RankBy::Operator));
-  for (const trace::Ranking &ranking : rankings)
-    writeResult("", "\n" + trace::renderTable(ranking, flags.limits, terminal));
+  std::string text, noChart;
+  for (const trace::Ranking &ranking : rankings) {
+    text += "\n" + trace::renderTable(ranking, flags.limits, terminal);
+    noChart = trace::writeReports(ranking, flags.limits, folder);
+  }
   if (kernels) {
     for (const trace::Trace &trace : traces)
       if (trace.kernels.empty() && !trace.notes.empty())
         tell("opclock: note: " + trace::explainNoKernels(trace));
     trace::Advice advice = trace::suggest(traces);
-    writeResult("",
-                "\n" + trace::renderText(advice, SuggestedChains, terminal));
+    text += "\n" + trace::renderText(advice, SuggestedChains, terminal);
     rt::writeFile(folder + "/" + AdviceName,
                   trace::renderText(advice, SIZE_MAX, {}));
   }
-  for (const trace::Ranking &ranking : rankings)
-    trace::writeReports(ranking, flags.limits, folder);
-  tell("opclock: the tables and charts are in " + folder);
+  writeResult("", text);
+  if (!noChart.empty())
+    tell("opclock: note: " + noChart);
+  tell("opclock: the reports are in " + folder);
 }
 
 int runRecord(RecordFlags flags) {

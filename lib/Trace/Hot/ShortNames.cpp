@@ -146,6 +146,8 @@ std::string summarize(std::string_view arguments, size_t room) {
 std::string shorten(const std::string &name) {
   if (isTensile(name))
     return shortenTensile(name);
+  if (name.starts_with("_Z"))
+    return binary::demangleStart(name);
   binary::NameParts parts = binary::splitName(name);
   if (parts.templateArguments.empty() && parts.parameters.empty())
     return name;

@@ -245,8 +245,8 @@ std::vector<std::string> reportNames(RankBy by) {
           "operators.svg"};
 }
 
-void writeReports(const Ranking &ranking, const HotLimits &limits,
-                  const std::string &folder) {
+std::string writeReports(const Ranking &ranking, const HotLimits &limits,
+                         const std::string &folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error)
@@ -254,9 +254,15 @@ void writeReports(const Ranking &ranking, const HotLimits &limits,
   std::vector<std::string> names = reportNames(ranking.by);
   rt::writeFile(folder + "/" + names[0], renderCsv(ranking));
   rt::writeFile(folder + "/" + names[1], renderHotList(ranking, limits));
-  Picture picture = drawChart(ranking, limits);
+  Picture picture;
+  try {
+    picture = drawChart(ranking, limits);
+  } catch (const rt::Error &trouble) {
+    return trouble.what();
+  }
   rt::writeFile(folder + "/" + names[2], picture.png);
   rt::writeFile(folder + "/" + names[3], picture.svg);
+  return "";
 }
 
 } // namespace opclock::trace

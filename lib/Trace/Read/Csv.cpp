@@ -372,7 +372,7 @@ private:
         afterText = true;
         continue;
       }
-      if (mayBeHeader(*line) && matchHeader(*line))
+      if (mayBeHeader(*line, layout.separator) && matchHeader(*line))
         return false;
       rows.next(layout.separator, row);
       size_t filled = countFilled(row);
@@ -381,11 +381,13 @@ private:
     }
   }
 
-  /// A quick test that nearly all rows of numbers fail.
-  static bool mayBeHeader(std::string_view line) {
-    std::string_view start = line.substr(0, 24);
-    return std::none_of(start.begin(), start.end(), isDigit) &&
-           containsAny(line, {"Name", "name", "NAME", "Operation"});
+  /// A quick test that rows of numbers fail: no cell starts with a digit.
+  static bool mayBeHeader(std::string_view line, char separator) {
+    auto startsNumber = [&](char before, char c) {
+      return isDigit(c) && (before == separator || before == '"');
+    };
+    return std::adjacent_find(line.begin(), line.end(), startsNumber) ==
+           line.end();
   }
 
   void readTable(const Layout &layout) {

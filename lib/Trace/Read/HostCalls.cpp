@@ -1,5 +1,7 @@
 #include "HostCalls.h"
 
+#include "../Support.h"
+
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
@@ -8,6 +10,8 @@ namespace opclock::trace {
 namespace {
 
 using Span = HostCalls::Span;
+
+constexpr int MostDepth = 10'000;
 
 /// Spans in the order of a depth-first walk of each thread's calls.
 class CallTree {
@@ -18,6 +22,7 @@ public:
       return std::tie(a.thread, a.startNs, b.endNs, a.id) <
              std::tie(b.thread, b.startNs, a.endNs, b.id);
     });
+    std::vector<int> depths;
     for (Span &span : spans) {
       Index parent = enclosing(static_cast<Index>(parents.size()) - 1,
                                span.thread, span.startNs);
@@ -25,6 +30,9 @@ public:
       if (parent != None)
         span.endNs = std::min(span.endNs, spans[parent].endNs);
       parents.push_back(parent);
+      depths.push_back(parent == None ? 1 : depths[parent] + 1);
+      if (depths.back() > MostDepth)
+        fail("its calls are nested deeper than the limit of {}", MostDepth);
     }
   }
 

@@ -41,7 +41,7 @@ class Session:
         self.open = True
         self.profiler = start_profiler(stacks)
         self.exit_at_once = os._exit
-        os._exit = self.on_exit  # type: ignore[assignment]
+        os._exit = self.on_exit
         signal.signal(signal.SIGTERM, self.on_terminate)
         torch = sys.modules["torch"]
         self.give_way_before(torch.profiler.profile, "start")

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN
 """A CUDA program on the driver API. It runs three steps of two kernels and a copy."""
 
 import ctypes

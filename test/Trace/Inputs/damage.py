@@ -34,6 +34,8 @@ fails(b"PK\x03\x04\x14\0\0\0", "save it as CSV")
 fails('{"traceEvents": [{"args": ' + "[" * 100_000, "no more than 64 deep")
 fails(gzip.compress(b'{"a": "' + bytes([65]) * (40 << 20), 1), "limit of 32 MiB")
 fails(gzip.compress(gzip.compress(gzip.compress(whole))), "more than twice")
+nested = [event("cpu_op", "op", depth, 99_000 - 2 * depth) for depth in range(10_001)]
+fails(kineto_of(nested), "deeper than the limit", "--by=op")
 endless = """CREATE VIEW kernels AS WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r)
     SELECT 'k' name, n start, n "end", 0 queue_id, 0 stream_id, 0 pid, 0 agent_abs_index FROM r
     WHERE n < 0;"""

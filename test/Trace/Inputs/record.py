@@ -1,3 +1,4 @@
+# ruff: noqa: ANN
 import json
 import os
 import shutil

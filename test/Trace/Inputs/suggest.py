@@ -1,3 +1,4 @@
+# ruff: noqa: ANN
 import random
 
 import traces

@@ -1,3 +1,4 @@
+# ruff: noqa: ANN
 """Runs opclock, and writes traces the way each profiler does."""
 
 import csv

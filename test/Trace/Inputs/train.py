@@ -1,3 +1,4 @@
+# ruff: noqa: ANN
 """Trains for three steps, then for three more under its own profiler, to check opclock by."""
 
 import json

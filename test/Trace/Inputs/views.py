@@ -1,3 +1,4 @@
+# ruff: noqa: ANN
 import csv
 import os
 import random

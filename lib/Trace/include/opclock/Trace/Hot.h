@@ -65,8 +65,9 @@ Picture drawChart(const Ranking &ranking, const HotLimits &limits);
 /// The names of the files that `writeReports` writes.
 std::vector<std::string> reportNames(RankBy by);
 /// Makes `folder`, and writes the CSV, the hot list and the charts into it.
-void writeReports(const Ranking &ranking, const HotLimits &limits,
-                  const std::string &folder);
+/// Returns why the charts could not be drawn, or nothing if they were.
+std::string writeReports(const Ranking &ranking, const HotLimits &limits,
+                         const std::string &folder);
 
 } // namespace opclock::trace
 
