@@ -42,7 +42,7 @@ public:
     Selection selection = select(ranking, limits);
     for (size_t i : selection.shown)
       rows.push_back(ranking.rows[i]);
-    named = rows.size();
+    ranks = selection.shown;
     if (!selection.rest.shortName.empty())
       rows.push_back(selection.rest);
   }
@@ -63,10 +63,17 @@ public:
     if (ranking.sources.size() > 1)
       source += " and " + report::counted(ranking.sources.size() - 1, "other");
     label(canvas, {Margin, 54}, source, Width - 2 * Margin, {.colour = Muted});
-    for (size_t i = 0; i < rows.size(); ++i)
+    constexpr double RankWidth = 28;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      // The rank leads to the full name, where a label had to be cut.
+      if (i < ranks.size())
+        canvas.text({Margin, middleOf(i)}, std::to_string(ranks[i] + 1),
+                    {.colour = Muted});
       label(canvas, {PlotLeft - 10, middleOf(i)}, rows[i].shortName,
-            PlotLeft - 10 - Margin,
-            {.colour = i < named ? TextStyle().colour : Muted, .align = 1});
+            PlotLeft - 10 - Margin - RankWidth,
+            {.colour = i < ranks.size() ? TextStyle().colour : Muted,
+             .align = 1});
+    }
     if (ranking.by == RankBy::Kernel)
       drawPareto(canvas);
     else
@@ -147,7 +154,7 @@ private:
     double cumulative = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
       double share = shareOf(rows[i], ranking);
-      Colour colour = i >= named               ? Grey
+      Colour colour = i >= ranks.size()        ? Grey
                       : share >= MarkedPercent ? Strong
                                                : Pale;
       canvas.box({PlotLeft, topOf(i) + 4}, axis.lengthOf(share), RowHeight - 8,
@@ -188,9 +195,9 @@ private:
   }
 
   const Ranking &ranking;
-  /// The first `named` are the ranking's; one more sums up the rest.
+  /// One for each of `ranks`, and maybe one more that sums up the rest.
   std::vector<RankedRow> rows;
-  size_t named = 0;
+  std::vector<size_t> ranks;
 };
 
 } // namespace

@@ -1,4 +1,4 @@
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN002, ANN201
 """A CUDA program on the driver API. It runs three steps of two kernels and a copy."""
 
 import ctypes

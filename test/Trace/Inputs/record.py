@@ -1,4 +1,4 @@
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201, ANN202
 import json
 import os
 import shutil

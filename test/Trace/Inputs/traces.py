@@ -1,4 +1,4 @@
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """Runs opclock, and writes traces the way each profiler does."""
 
 import csv

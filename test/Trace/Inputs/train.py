@@ -1,4 +1,4 @@
-# ruff: noqa: ANN
+# ruff: noqa: ANN201
 """Trains for three steps, then for three more under its own profiler, to check opclock by."""
 
 import json
