@@ -22,6 +22,8 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <set>
+
 using namespace mlir;
 using namespace opclock;
 using namespace opclock::fuser;
@@ -89,9 +91,9 @@ public:
       passes.addPass(createOpclockSelect());
     else
       dissolveScopes(variant.module->getBodyRegion());
-    if (mode == ProbeMode::Grid && hasGridCollectives(from))
-      passes.addPass(createOpclockSelect(
-          {.marked = false, .ops = {"kir.grid_reduce", "kir.grid_sync"}}));
+    if (SmallVector<std::string> ops = gridCollectivesIn(from);
+        mode == ProbeMode::Grid && !ops.empty())
+      passes.addPass(createOpclockSelect({.marked = false, .ops = ops}));
     passes.addPass(kir::createKirExpand());
     OpclockInstrumentOptions probes;
     probes.sample = options.sample;
@@ -206,12 +208,13 @@ private:
     }
   }
 
-  static bool hasGridCollectives(ModuleOp module) {
-    bool found = false;
+  static SmallVector<std::string> gridCollectivesIn(ModuleOp module) {
+    std::set<std::string> names;
     module.walk([&](Operation *op) {
-      found |= isa<kir::GridReduceOp, kir::GridSyncOp>(op);
+      if (isa<kir::GridReduceOp, kir::GridSyncOp>(op))
+        names.insert(op->getName().getStringRef().str());
     });
-    return found;
+    return llvm::to_vector_of<std::string>(names);
   }
 
   std::vector<gpu::GPUFuncOp> functionsOf(ModuleOp module) {

@@ -41,10 +41,21 @@ Evaluator::Evaluator(kir::KernelOpBuilder &b, const Segment &segment,
   contracted.insert_range(llvm::make_second_range(products));
 }
 
+/// NVRTC would sink each load to its first use, and so wait for them in turn.
+/// This opens the scope after theirs, where it doesn't hide them from a settle.
+void Evaluator::holdLoads() {
+  for (const Expr *load : std::exchange(inFlight, {}))
+    if (Value &value = values[load]; PinOp::accepts(value.getType()))
+      value = kir::OpaqueOp::create(b, value);
+}
+
 void Evaluator::mark(const std::string &name, StringRef kind, Operation *source,
                      function_ref<void()> body) {
   b.setLoc(source->getLoc());
-  auto [first, last] = b.track(body);
+  auto [first, last] = b.track([&] {
+    holdLoads();
+    body();
+  });
   if (!first)
     return;
   Attribute group = b.getI32IntegerAttr(groups++);
@@ -78,8 +89,19 @@ Tile &Evaluator::tileForIndex(const Expr *expr) {
 }
 
 Value Evaluator::valueOn(Tile &points, const Expr *expr) {
-  return points.spread(expr->kind == Expr::Constant ? b.constant(expr->value)
-                                                    : values.lookup(expr));
+  if (expr->kind == Expr::Constant)
+    return points.spread(b.constant(expr->value));
+  // Loaded halves stay two to a register until their first use.
+  Value value = values.lookup(expr);
+  if (isHalf(getElementTypeOrSelf(value))) {
+    Value narrow = value;
+    auto vector = dyn_cast<VectorType>(narrow.getType());
+    value = arith::ExtFOp::create(
+        b, vector ? vector.clone(expr->type) : expr->type, narrow);
+    if (narrow.getParentBlock() == b.getBlock())
+      values[expr] = value;
+  }
+  return points.spread(value);
 }
 
 Exprs Evaluator::missing(ArrayRef<const Expr *> roots) const {
@@ -115,13 +137,25 @@ Value Evaluator::check(const Expr *expr) {
   Value holds = valueOn(points, expr->operands[1]);
   if (isa<VectorType>(holds.getType()))
     holds = vector::ReductionOp::create(b, vector::CombiningKind::AND, holds);
-  b.when(arith::XOrIOp::create(b, holds, b.constant(b.getBoolAttr(true))), [&] {
-    memref::StoreOp::create(
-        b,
-        b.constant(b.getI32IntegerAttr(memory.faultNumbers.at(expr->message))),
-        memory.faults, b.toIndex(b.position(0)));
-  });
+  Value number =
+      b.constant(b.getI32IntegerAttr(memory.faultNumbers.at(expr->message)));
+  Value none = b.constant(b.getI32IntegerAttr(0));
+  fault = arith::SelectOp::create(b, holds, fault ? fault : none, number);
+  faultSource = expr->source;
   return valueOn(points, expr->operands[0]);
+}
+
+/// One branch serves all the checks that were built together.
+void Evaluator::reportFault() {
+  Value number = std::exchange(fault, nullptr);
+  mark("store faults", "store", faultSource, [&] {
+    Value none = b.constant(b.getI32IntegerAttr(0));
+    b.when(arith::CmpIOp::create(b, arith::CmpIPredicate::ne, number, none),
+           [&] {
+             memref::StoreOp::create(b, number, memory.faults,
+                                     b.toIndex(b.position(0)));
+           });
+  });
 }
 
 Value Evaluator::compute(const Expr *expr) {
@@ -162,6 +196,8 @@ void Evaluator::buildLoads(const Exprs &loads) {
            values[load] = value;
          }
        });
+  if (loads.size() > 1)
+    inFlight = loads;
 }
 
 void Evaluator::buildOps(ArrayRef<const Expr *> exprs) {
@@ -202,7 +238,7 @@ void Evaluator::build(Exprs exprs) {
     llvm::erase_if(exprs, isKnown);
     Exprs gathers(llvm::make_filter_range(exprs, isLoad));
     if (gathers.empty())
-      return buildOps(exprs);
+      break;
     // Their indices come first, as far as those don't wait for a gather too.
     DenseSet<const Expr *> waiting;
     Exprs indices;
@@ -215,13 +251,19 @@ void Evaluator::build(Exprs exprs) {
         indices.push_back(expr);
     buildOps(indices);
   }
+  buildOps(exprs);
+  if (fault)
+    reportFault();
 }
 
 void Evaluator::store(const Store &store, Tile &points,
                       function_ref<Value()> condition) {
   const KernelTensor &tensor = memory.tensors.at(store.tensor);
   mark("store " + tensor.name, "store", store.tensor.getDefiningOp(), [&] {
-    Value value = valueOn(points, store.value);
+    Value value = values.lookup(store.value);
+    if (!value ||
+        getElementTypeOrSelf(value) != getElementTypeOrSelf(tensor.memory))
+      value = valueOn(points, store.value);
     points.store(value, tensor.memory, store.index,
                  condition ? condition() : nullptr);
   });

@@ -47,6 +47,8 @@ private:
   Tile &tileForIndex(const Expr *expr);
   mlir::Value contract(const Expr *sum, const Expr *product);
   mlir::Value check(const Expr *expr);
+  void reportFault();
+  void holdLoads();
   mlir::Value compute(const Expr *expr);
   void buildLoads(const Exprs &loads);
   void buildOps(llvm::ArrayRef<const Expr *> exprs);
@@ -57,6 +59,10 @@ private:
   llvm::DenseMap<const Expr *, const Expr *> products;
   llvm::DenseSet<const Expr *> contracted;
   llvm::DenseSet<const Expr *> forgotten;
+  /// The number of a failed check that isn't reported yet, or 0.
+  mlir::Value fault;
+  mlir::Operation *faultSource = nullptr;
+  Exprs inFlight;
   int groups = 0;
 };
 

@@ -66,7 +66,7 @@ Program::sourcesOf(Operation *op) const {
   return sources;
 }
 
-static bool isTooLarge(ArrayRef<int64_t> shape) {
+bool opclock::fuser::isTooLarge(ArrayRef<int64_t> shape) {
   int64_t count = 1;
   for (int64_t size : shape)
     if (llvm::MulOverflow(count, std::max<int64_t>(size, 1), count) ||
@@ -133,6 +133,25 @@ static bool hasFixedPlace(Operation *op) {
   });
 }
 
+/// MLIR's verifier misses a negative stride, and one that overflows.
+static LogicalResult checkSlice(OffsetSizeAndStrideOpInterface op) {
+  bool inserts = isa<tensor::InsertSliceOp>(op);
+  for (auto [offset, size, stride, limit] : llvm::zip(
+           op.getStaticOffsets(), op.getStaticSizes(), op.getStaticStrides(),
+           tensorTypeOf(op->getOperand(inserts ? 1 : 0)).getShape())) {
+    double last = static_cast<double>(offset) +
+                  static_cast<double>(size - 1) * static_cast<double>(stride);
+    if (size > 0 && (offset < 0 || offset >= limit || last < 0 ||
+                     last >= static_cast<double>(limit)))
+      return emitError(op.getLoc())
+             << "a slice of " << size << " from " << offset << " in steps of "
+             << stride << " leaves a dimension of " << limit;
+    if (inserts && size > 1 && stride == 0)
+      return emitError(op.getLoc(), "can't insert a slice in steps of 0");
+  }
+  return success();
+}
+
 static LogicalResult checkOp(Operation *op) {
   bool nested = !isa<func::FuncOp>(op->getParentOp());
   bool isScalarOp = hasCudaForm(op) || ExprPool::isSplit(op) ||
@@ -156,6 +175,8 @@ static LogicalResult checkOp(Operation *op) {
     return emitError(op->getLoc())
            << "unsupported '" << op->getName()
            << "': its place must follow from the shapes, and be within 2^48";
+  if (auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op))
+    return checkSlice(slice);
   if (isa<arith::BitcastOp>(op) &&
       (isHalf(scalarTypeOf(op->getOperand(0).getType())) ||
        isHalf(scalarTypeOf(op->getResult(0).getType()))))

@@ -72,6 +72,9 @@ struct Program {
 /// Reports a located error for anything that the fuser can't compile.
 mlir::FailureOr<Program> importProgram(mlir::func::FuncOp entry);
 
+/// Whether a shape is past the limit of 2^48 elements.
+bool isTooLarge(llvm::ArrayRef<int64_t> shape);
+
 /// Fills in the folds of a nest that reduces.
 void findFolds(LoopNest &nest);
 

@@ -68,12 +68,20 @@ int64_t fullWidthOf(const Segment &segment) {
   return std::max<int64_t>(kAccessBytes / bytesOf(busiest.getType()), 4);
 }
 
+/// Two full chunks keep enough loads in flight; a small tensor of a narrow type
+/// does better with more threads.
+int64_t usualTileOf(const Segment &segment, int64_t fullWidth) {
+  bool isSmall = segment.rows * segment.columns <
+                 kEnoughBlocks * kBlockThreads * kMaxChunk;
+  return std::clamp(isSmall ? fullWidth : 2 * fullWidth, kUsualTile, kMaxChunk);
+}
+
 class Scheduler {
 public:
   Scheduler(const Segment &segment, const ScheduleLimits &limits)
       : segment(segment), limits(limits), request(limits.request),
         perPoint(registersPerPoint(segment)), fullWidth(fullWidthOf(segment)),
-        usualTile(std::min(2 * fullWidth, kMaxChunk)) {}
+        usualTile(usualTileOf(segment, fullWidth)) {}
 
   Schedule choose() {
     if (segment.product)
@@ -287,32 +295,36 @@ private:
     schedule.trips = ceilDiv(tilesInRow(), split);
     schedule.split =
         request.split ? split : ceilDiv(tilesInRow(), schedule.trips);
-    if (split < request.split)
-      explain("--schedule asks for a split of {0}, but at most {1} blocks can "
-              "share a row",
-              request.split, split);
-    else if (request.split)
-      explain("--schedule sets the split");
-    else if (split > 1 && !segment.reductions.empty())
-      explain("the rows fill only {0} of the {1} blocks that keep a GPU busy, "
-              "so blocks share each",
-              schedule.rowBlocks, kEnoughBlocks);
-    else if (!segment.reductions.empty() && !segment.isSerial())
-      explain(tilesInRow() < kMinTilesToSplit
-                  ? "a row is too short to be worth a wait across the grid"
-                  : "the rows alone fill the GPU");
-    if (segment.passes() == 1)
-      return;
-    explain(
-        schedule.trips == 1
-            ? "a row is used again after its reduction, and stays in registers"
-            : "a row is used again, but doesn't fit in registers, so each pass "
-              "loads it");
-    if (schedule.split > 1) {
+    if (segment.passes() > 1)
+      explain(schedule.trips == 1 ? "a row is used again after its reduction, "
+                                    "and stays in registers"
+                                  : "a row is used again, but doesn't fit in "
+                                    "registers, so each pass loads it");
+    explainSplit();
+    if (segment.passes() > 1 && schedule.split > 1) {
       schedule.blocksPerSm = ceilDiv(schedule.blocks(), sms());
       explain(
           "all blocks of a row use its result, so they wait for each other");
     }
+  }
+
+  void explainSplit() {
+    if (schedule.split < request.split)
+      explain(
+          "--schedule asks for a split of {0}, but at most {1} can share a row",
+          request.split, schedule.split);
+    else if (request.split)
+      explain("--schedule sets the split");
+    else if (segment.reductions.empty() || segment.isSerial())
+      return;
+    else if (schedule.split > 1)
+      explain("the rows give only {0} of the {1} blocks that keep a GPU busy, "
+              "so blocks share each",
+              schedule.rowBlocks, kEnoughBlocks);
+    else if (tilesInRow() >= kMinTilesToSplit)
+      explain("the rows alone give enough blocks");
+    else if (segment.passes() == 1)
+      explain("a row is too short to be worth a wait across the grid");
   }
 
   static int64_t squaresIn(const Matrices &shape, int64_t side) {

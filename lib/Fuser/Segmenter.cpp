@@ -107,6 +107,10 @@ namespace {
 /// Why something can't join a segment, as a predicate; none if it did.
 using Refusal = std::optional<std::string>;
 
+/// What a stored tensor has in common with the segment that it joins, from the
+/// most traffic saved to the least.
+enum class Bond : uint8_t { Results, Work, Nothing };
+
 class Segmenter {
 public:
   explicit Segmenter(const Program &program) : program(program) {}
@@ -205,15 +209,20 @@ private:
     return std::nullopt;
   }
 
-  /// Whether `expr` uses something that the segment loads or reduces anyway.
-  static bool sharesWork(const Segment &segment, const Expr *expr) {
-    Exprs present = segment.allExprs();
-    return llvm::any_of(collect(expr), [&](const Expr *part) {
-      if (segment.product)
-        return part == segment.product;
-      return part->kind == Expr::Reduced || (part->kind != Expr::Constant &&
-                                             llvm::is_contained(present, part));
-    });
+  static Bond bondOf(const Segment &segment, const Expr *expr) {
+    Exprs parts = collect(expr);
+    if (llvm::any_of(parts, [](const Expr *e) {
+          return e->kind == Expr::Reduced || e->kind == Expr::Product;
+        }))
+      return Bond::Results;
+    Exprs present = segment.product ? Exprs() : segment.allExprs();
+    return llvm::any_of(parts,
+                        [&](const Expr *e) {
+                          return e->kind != Expr::Constant &&
+                                 llvm::is_contained(present, e);
+                        })
+               ? Bond::Work
+               : Bond::Nothing;
   }
 
   void addStore(size_t number, const Store &store) {
@@ -251,8 +260,10 @@ private:
         kMaxReducedValues)
       return formatv("would take the kernel before past {0} reduced values",
                      kMaxReducedValues);
-    if (llvm::none_of(added,
-                      [&](const Expr *e) { return sharesWork(segment, e); }) &&
+    if (llvm::all_of(added,
+                     [&](const Expr *e) {
+                       return bondOf(segment, e) == Bond::Nothing;
+                     }) &&
         prefersRows(collect(added)) != prefersRows(segment.allExprs()))
       return "reads memory across the direction of the kernel before";
     return checkRoom(segment, added);
@@ -264,11 +275,11 @@ private:
       return "can't share a kernel with a matrix product";
     if (segment.rows != nest.rows || segment.columns != nest.columns)
       return formatv(
-          "has {0} rows of {1}, but the kernel before has {2} of {3}",
+          "is over {0} x {1}, but the kernel before is over {2} x {3}",
           nest.rows, nest.columns, segment.rows, segment.columns);
     bool isNew = segment.stores.empty();
     if (!isNew && (nest.folds.empty() || segment.isSerial()))
-      return "or the one before runs in order, which takes a kernel of its own";
+      return "or the one before runs in order, and so can't share a kernel";
     TracedReductions made = tracers[number].reductions(nest);
     if (made.stores.empty())
       return kNeedsOtherThreads.str();
@@ -339,7 +350,7 @@ private:
     return layouts;
   }
 
-  Refusal tryStore(size_t number, Value tensor, bool mustShare) {
+  Refusal tryStore(size_t number, Value tensor, Bond least) {
     Segment &segment = *segments[number];
     int64_t elements = tensorTypeOf(tensor).getNumElements();
     Refusal refusal;
@@ -351,8 +362,9 @@ private:
         continue;
       }
       refusal = checkRoom(segment, {value});
-      if (mustShare ? !sharesWork(segment, value)
-                    : !segment.reductions.empty() || segment.product)
+      bool isPointwise = segment.reductions.empty() && !segment.product;
+      if (bondOf(segment, value) >
+          (isPointwise ? least : std::min(least, Bond::Work)))
         refusal = "shares no work with the kernel before";
       if (!refusal) {
         addStore(number, {tensor, index, value});
@@ -361,22 +373,22 @@ private:
     }
     if (refusal)
       return refusal;
-    return formatv(
-        "has {0} elements, but the kernel before has {1} rows of {2}", elements,
-        segment.rows, segment.columns);
+    return formatv("has {0} elements, but the kernel before is over {1} x {2}",
+                   elements, segment.rows, segment.columns);
   }
 
   /// `role` says why the tensor is stored.
   void placeStore(Value tensor, StringRef role) {
-    Refusal refusal = tryAll([&](size_t number) {
-      return tryStore(number, tensor, /*mustShare=*/true);
-    });
-    if (!refusal || !tryAll([&](size_t number) {
-          return tryStore(number, tensor, /*mustShare=*/false);
-        }))
-      return;
-    size_t number = open(1, tensorTypeOf(tensor).getNumElements(),
-                         formatv("it stores {0}, which {1}", role, *refusal));
+    Refusal refusal;
+    for (Bond least : {Bond::Results, Bond::Work, Bond::Nothing}) {
+      refusal = tryAll(
+          [&](size_t number) { return tryStore(number, tensor, least); });
+      if (!refusal)
+        return;
+    }
+    size_t number =
+        open(1, tensorTypeOf(tensor).getNumElements(),
+             formatv("it stores {0}, which {1}", role, refusal.value_or("")));
     const Index *index = segments[number]->indices.axis(kColumn);
     addStore(number,
              {tensor, index,

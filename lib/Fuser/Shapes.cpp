@@ -1,5 +1,7 @@
 #include "Shapes.h"
 
+#include "Program.h"
+
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
@@ -25,6 +27,10 @@ static LogicalResult setShape(Value value, ArrayRef<int64_t> shape) {
       failed(verifyCompatibleShape(type.getShape(), shape)))
     return emitError(value.getLoc())
            << "the shape " << describe(shape) << " doesn't fit " << type;
+  if (!type.hasStaticShape() && isTooLarge(shape))
+    return emitError(value.getLoc())
+           << "the shape " << describe(shape)
+           << " is too large: the limit is 2^48 elements";
   value.setType(type.clone(shape));
   return success();
 }

@@ -163,9 +163,12 @@ private:
         "transpose", "transpose", schedule.staged.front()->source, [&] {
           SmallVector<SharedWindow> windows;
           // An odd pitch spreads a column over the banks.
-          for (const Expr *load : schedule.staged)
-            turned->write(b, across.unpack(evaluator.values[load]),
-                          windows.emplace_back(b, side, side + 1, load->type));
+          for (const Expr *load : schedule.staged) {
+            Value loaded = evaluator.values[load];
+            turned->write(b, across.unpack(loaded),
+                          windows.emplace_back(b, side, side + 1,
+                                               getElementTypeOrSelf(loaded)));
+          }
           gpu::BarrierOp::create(b);
           for (auto [load, shared] : llvm::zip(schedule.staged, windows)) {
             Values points;

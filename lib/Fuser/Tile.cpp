@@ -262,8 +262,7 @@ Value Tile::load(Value memory, const Index *index, Type element) {
   for (Chunk &chunk : chunks)
     scalars.append(loadChunk(memory, index, chunk));
   Value loaded = pack(scalars);
-  if (isHalf(elementOf(memory)))
-    return arith::ExtFOp::create(b, typeOf(element), loaded);
+
   // An i1 takes a byte in memory.
   return element.isInteger(1)
              ? arith::TruncIOp::create(b, typeOf(element), loaded)
@@ -283,7 +282,7 @@ void Tile::store(Value value, Value memory, const Index *index,
   value = spread(value);
   if (getElementTypeOrSelf(value).isInteger(1))
     value = arith::ExtUIOp::create(b, typeOf(elementOf(memory)), value);
-  if (isHalf(elementOf(memory)))
+  if (isHalf(elementOf(memory)) && !isHalf(getElementTypeOrSelf(value)))
     value = arith::TruncFOp::create(b, typeOf(elementOf(memory)), value);
   Values all = unpack(value);
   int64_t count = accessWidth(index, memory);

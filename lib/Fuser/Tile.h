@@ -55,7 +55,7 @@ public:
   llvm::SmallVector<mlir::Value> columnsOfPoints();
   /// Whether some thread has points beyond the end of the row.
   bool mayOvershoot() const { return chunks.back().mayOvershoot; }
-  /// Converts from the type in memory to `element`, and `store` back.
+  /// A half type stays as it is; `store` takes that or f32.
   mlir::Value load(mlir::Value memory, const Index *index, mlir::Type element);
   /// Stores only where `condition` holds, unless that is null.
   void store(mlir::Value value, mlir::Value memory, const Index *index,

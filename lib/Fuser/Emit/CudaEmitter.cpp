@@ -369,6 +369,12 @@ private:
             .Case([&](kir::AcquireOp o) {
               return "acquire(" + word(o.getTickets(), o.getIndex()) + ")";
             })
+            .Case([&](arith::ExtFOp wide) {
+              auto narrow = wide.getIn().getDefiningOp<arith::TruncFOp>();
+              return narrow && getElementTypeOrSelf(narrow).isBF16()
+                         ? "roundToBf16(" + scalar(narrow.getIn()) + ")"
+                         : "";
+            })
             .Case([&](kir::SleepOp o) {
               return "__nanosleep(" + scalar(o.getNanoseconds()) + ")";
             })

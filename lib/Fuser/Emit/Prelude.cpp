@@ -58,6 +58,14 @@ struct bf16 {
 INLINE f16 pin(f16 x) { asm volatile("" : "+h"(x.bits)); return x; }
 INLINE bf16 pin(bf16 x) { asm volatile("" : "+h"(x.bits)); return x; }
 )cuda"},
+    Helper{"roundToBf16(", R"cuda(
+// One instruction at the full rate; there and back would take two, one of them slow.
+INLINE f32 roundToBf16(f32 x) {
+  u32 bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(x), "f"(0.0f));
+  return __uint_as_float(bits);
+}
+)cuda"},
     Helper{"bitCast<", R"cuda(
 template <class To, class From> INLINE To bitCast(From from) {
   To to;
