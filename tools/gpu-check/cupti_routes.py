@@ -92,7 +92,8 @@ def injection(steps: Steps, name: str) -> None:
             return
         if done.returncode != 0:
             raise StepError(done.stderr.strip() or f"it ended with {done.returncode}")
-        ranking = steps.output("opclock", "hot", f"{folder}/record/trace", "--format=json")
+        traces = map(str, Path(folder, "record/trace").glob("*.csv"))
+        ranking = steps.output("opclock", "hot", *traces, "--format=json")
         steps.report.check(what, miscounts(json.loads(ranking), json.loads(profile.read_text())))
 
 
