@@ -34,6 +34,7 @@ int parseAndRun(CLI::App &app, int argc, char **argv,
   } catch (const CLI::ParseError &error) {
     // A misspelt word is the cause of whatever is then found missing.
     std::vector<std::string> unknown = app.remaining(true);
+    std::erase(unknown, "--");
     return usageError(app, unknown.empty()
                                ? error.what()
                                : "unexpected argument '" + unknown[0] + "'");

@@ -81,6 +81,8 @@ def argument_types(source: Path) -> list[str]:
 def copy_programs(build: Path, pack: Path) -> None:
     for part in PARTS:
         shutil.copy(build / part, pack / part)
+        if strip := cached(build, "CMAKE_STRIP"):
+            output(strip, pack / part)
         for name, path in re.findall(r"(\S+) => (/.*) \(0x", output("ldd", build / part)):
             if not SYSTEM_LIBRARY.search(name):
                 shutil.copy(path, pack / "lib" / name)
