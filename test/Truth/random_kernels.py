@@ -7,7 +7,7 @@ import math
 import random
 import sys
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness import CONSTANTS, Kernel, inline, mark, module, run, scope
 
@@ -157,6 +157,14 @@ def generate(seed: int) -> tuple[Kernel, list[Node]]:
     return Kernel(name, body, block, grid, functions, declared=pick.random() < 0.7), nodes
 
 
+def with_lone_exits(case: tuple[Kernel, list[Node]]) -> tuple[Kernel, list[Node]]:
+    """Adds a barrier that no thread reaches, though the compiler can't know that."""
+    kernel, nodes = case
+    barrier = "%none = arith.cmpi eq, %id, %threads_in_all : index  scf.if %none { gpu.barrier }\n"
+    total = f"%threads_in_all = arith.constant {kernel.threads * math.prod(kernel.grid)} : index\n"
+    return replace(kernel, body=total + barrier + kernel.body), nodes
+
+
 def expected(kernel: Kernel, nodes: list[Node], sample: int) -> tuple[Counter[str], list[int]]:
     hits: Counter[str] = Counter()
     out = []
@@ -176,6 +184,7 @@ def main(first: int = 0, count: int = 4 * KERNELS_A_RUN) -> int:
     failures = 0
     for batch, start in enumerate(range(first, first + count, KERNELS_A_RUN)):
         cases = [generate(seed) for seed in range(start, start + KERNELS_A_RUN)]
+        cases[::3] = map(with_lone_exits, cases[::3])
         sample = 2 if batch % 4 == 2 else 1
         flags = [f"--sample={sample}", *["--wide"] * (batch % 4 == 3)]
         results = run([kernel for kernel, _ in cases], *flags, OPCLOCK_SIM_SEED=start)

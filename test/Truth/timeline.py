@@ -167,6 +167,7 @@ def random_counts(first: int = 100, count: int = 12) -> None:
     """Events and drops make up each warp's hits, as a lockstep interpreter counts them."""
     for batch, start in enumerate(range(first, first + count, 6)):
         cases = [random_kernels.generate(seed) for seed in range(start, start + 6)]
+        cases[::3] = map(random_kernels.with_lone_exits, cases[::3])
         tight = batch % 2 == 1
         flags = ["--timeline=0-5", "--repeat=1", f"--timeline-capacity={2 if tight else 1000}"]
         results = run([kernel for kernel, _ in cases], *flags, OPCLOCK_SIM_SEED=start)

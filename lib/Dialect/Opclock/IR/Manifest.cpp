@@ -1,14 +1,14 @@
 #include "opclock/Dialect/Opclock/Manifest.h"
 
 #include "opclock/Dialect/Opclock/Ops.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace opclock;
 
-static constexpr StringLiteral kRoleKey = "opclock.role";
-static constexpr StringLiteral kScopeKey = "opclock.in";
+static constexpr StringLiteral kSitePrefix = "opclock.";
+static constexpr std::array<StringLiteral, 6> kRoleNames = {
+    "work", "read", "settle", "probe", "write_out", "unsampled"};
 
 static void writeJson(llvm::json::OStream &json, Attribute attr) {
   if (auto flag = dyn_cast<BoolAttr>(attr))
@@ -41,8 +41,11 @@ std::optional<std::string> opclock::getManifestJson(Operation *kernel) {
     return std::nullopt;
   std::string text;
   llvm::raw_string_ostream stream(text);
+  // JSON is written a character at a time.
+  stream.SetBufferSize(1024);
   llvm::json::OStream json(stream);
   writeJson(json, manifest);
+  stream.flush();
   return text;
 }
 
@@ -54,28 +57,31 @@ std::string opclock::describeLocation(Location loc) {
   FileLineColLoc place = findFileLocation(loc);
   if (!place)
     return "";
-  return llvm::formatv("{0}:{1}:{2}", place.getFilename().getValue(),
-                       place.getLine(), place.getColumn());
+  return (place.getFilename().getValue() + ":" + Twine(place.getLine()) + ":" +
+          Twine(place.getColumn()))
+      .str();
 }
 
+/// One short string, as each probe op has a site and a dictionary costs several
+/// times as much to make.
 Location opclock::withSite(Location loc, Site site) {
-  Builder builder(loc.getContext());
-  NamedAttrList fields;
-  fields.set(kRoleKey, builder.getI32IntegerAttr(static_cast<int>(site.role)));
+  SmallString<32> text({kSitePrefix, kRoleNames[static_cast<int>(site.role)]});
   if (site.scope)
-    fields.set(kScopeKey, builder.getI32IntegerAttr(*site.scope));
+    llvm::raw_svector_ostream(text) << ' ' << *site.scope;
   return FusedLoc::get(loc.getContext(), loc,
-                       fields.getDictionary(loc.getContext()));
+                       StringAttr::get(loc.getContext(), text));
 }
 
 Site opclock::getSite(Location loc) {
   Site site;
-  auto fused = dyn_cast<FusedLocWith<DictionaryAttr>>(loc);
-  if (!fused)
+  auto fused = dyn_cast<FusedLocWith<StringAttr>>(loc);
+  StringRef text = fused ? fused.getMetadata().getValue() : "";
+  if (!text.consume_front(kSitePrefix))
     return site;
-  if (auto role = fused.getMetadata().getAs<IntegerAttr>(kRoleKey))
-    site.role = static_cast<Role>(role.getInt());
-  if (auto scope = fused.getMetadata().getAs<IntegerAttr>(kScopeKey))
-    site.scope = static_cast<int>(scope.getInt());
+  auto [name, number] = text.split(' ');
+  if (const auto *role = llvm::find(kRoleNames, name); role != kRoleNames.end())
+    site.role = static_cast<Role>(role - kRoleNames.begin());
+  if (int scope = 0; !number.getAsInteger(10, scope))
+    site.scope = scope;
   return site;
 }

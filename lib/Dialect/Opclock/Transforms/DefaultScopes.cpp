@@ -29,6 +29,8 @@ static bool isWait(Operation *op) {
 }
 
 StringRef opclock::kindOf(Operation *op) {
+  if (isArithmetic(op))
+    return "compute";
   if (isa<LoopLikeOpInterface>(op))
     return "loop";
   if (isBarrier(op))
@@ -41,12 +43,12 @@ StringRef opclock::kindOf(Operation *op) {
     return "wait";
   if (isStore(op) || isLoad(op))
     return isStore(op) ? "store" : "load";
-  return op->getNumRegions() == 0 && isMemoryEffectFree(op) ? "compute"
-                                                            : "user";
+  return op->getNumRegions() == 0 && hasNoEffects(op) ? "compute" : "user";
 }
 
 bool opclock::canHoldScopes(Operation *op) {
-  return isa<RegionBranchOpInterface, LoopLikeOpInterface>(op);
+  return op->getNumRegions() != 0 &&
+         isa<RegionBranchOpInterface, LoopLikeOpInterface>(op);
 }
 
 /// Whether later loads may be moved above all of `op`.
@@ -148,7 +150,7 @@ static bool isGroupedLoad(Operation *op) {
 }
 
 static bool isAddressWork(Operation *op) {
-  return isFree(op) || (op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
+  return isFree(op) || (op->getNumRegions() == 0 && hasNoEffects(op) &&
                         llvm::none_of(op->getResultTypes(), [](Type type) {
                           return isa<FloatType>(getElementTypeOrSelf(type));
                         }));
@@ -249,8 +251,8 @@ private:
       bool load = isGroupedLoad(op);
       bool store = !load && op->getNumResults() == 0 && isStore(op);
       if (store ? !passed.add(op) || !passed.read.empty()
-                : !load && (op->getNumRegions() != 0 ||
-                            !isMemoryEffectFree(op) || !next))
+                : !load &&
+                      (op->getNumRegions() != 0 || !hasNoEffects(op) || !next))
         break;
       if (Accesses own; load && !passed.written.empty() &&
                         !(own.add(op) && own.canPass(passed)))

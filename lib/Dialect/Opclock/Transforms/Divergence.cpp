@@ -46,6 +46,8 @@ bool Divergence::mayAwaitExits() const {
 
 /// Whether `op` may give lanes different results from equal operands.
 bool Divergence::isSource(Operation *op) const {
+  if (isArithmetic(op))
+    return false;
   if (auto id = dyn_cast<gpu::ThreadIdOp>(op))
     return id.getDimension() == gpu::Dimension::x || !wholeWarpsInX;
   if (isa<gpu::BlockIdOp, gpu::BlockDimOp, gpu::GridDimOp, gpu::SubgroupIdOp,
@@ -60,7 +62,7 @@ bool Divergence::isSource(Operation *op) const {
         "rocdl.workgroup."})
     if (name.starts_with(prefix))
       return false;
-  return !isMemoryEffectFree(op) || isAlloca(op) || name == "llvm.inline_asm" ||
+  return !hasNoEffects(op) || isAlloca(op) || name == "llvm.inline_asm" ||
          !llvm::is_contained(
              {"arith", "math", "index", "memref", "vector", "llvm"},
              op->getName().getDialectNamespace());
@@ -106,7 +108,8 @@ void Divergence::markUse(OpOperand &use) {
   }
   if (op->hasTrait<OpTrait::IsTerminator>())
     return markYield(use);
-  if (auto loop = dyn_cast<LoopLikeOpInterface>(op)) {
+  if (auto loop =
+          isArithmetic(op) ? nullptr : dyn_cast<LoopLikeOpInterface>(op)) {
     if (BlockArgument carried = loop.getTiedLoopRegionIterArg(&use)) {
       mark(carried);
       if (OpResult result = loop.getTiedLoopResult(&use))

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
 #include "llvm/ADT/SCCIterator.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace opclock;
@@ -61,6 +62,14 @@ std::optional<Sizes> opclock::knownGridSize(Operation *kernel) {
   return sizesFrom(kernel, {"known_grid_size", "gpu.known_grid_size"});
 }
 
+bool opclock::isArithmetic(Operation *op) {
+  return isa_and_nonnull<arith::ArithDialect>(op->getDialect());
+}
+
+bool opclock::hasNoEffects(Operation *op) {
+  return isArithmetic(op) || isMemoryEffectFree(op);
+}
+
 bool opclock::isAlloca(Operation *op) {
   return isNamed(op, {"memref.alloca", "llvm.alloca"});
 }
@@ -76,16 +85,21 @@ bool opclock::waitsForLanes(Operation *op) {
       isa<gpu::AllReduceOp, gpu::SubgroupReduceOp, gpu::SubgroupBroadcastOp,
           gpu::ShuffleOp, gpu::RotateOp, JoinWarpOp, WarpSumOp>(op))
     return true;
-  // PTX has a word for it, in its instructions and in the names made of them.
+  // PTX has words for it, in its instructions and in the names made of them.
   StringRef text = op->getName().getStringRef();
-  if (!text.starts_with("nvvm.") && !text.starts_with("llvm."))
+  if ((!text.starts_with("nvvm.") && !text.starts_with("llvm.")) ||
+      text == "nvvm.memory.barrier")
     return false;
   for (StringRef holder : {"asm_string", "ptxCode", "intrin"})
     if (auto given = op->getAttrOfType<StringAttr>(holder))
       text = given;
-  return llvm::any_of(
-      std::array{".sync", "bar.", "barrier.", "cluster.arrive", "cluster.wait"},
-      [&](StringRef word) { return text.contains(word); });
+  SmallVector<StringRef> words;
+  llvm::SplitString(text, words, ".;{} \t\n");
+  return text.starts_with("nvvm.cluster.") ||
+         llvm::any_of(words, [](StringRef word) {
+           return llvm::is_contained({"sync", "bar", "barrier", "barrier0"},
+                                     word);
+         });
 }
 
 bool opclock::isShared(Type type) {
@@ -134,15 +148,18 @@ static bool accesses(Operation *op) {
 }
 
 bool opclock::isLoad(Operation *op) {
-  return op->getNumResults() != 0 &&
+  return op->getNumResults() != 0 && !isArithmetic(op) &&
          (accesses<MemoryEffects::Read>(op) || isNamed(op, {"llvm.atomicrmw"}));
 }
 
 bool opclock::isStore(Operation *op) {
-  return accesses<MemoryEffects::Write>(op) || isNamed(op, {"llvm.atomicrmw"});
+  return !isArithmetic(op) && (accesses<MemoryEffects::Write>(op) ||
+                               isNamed(op, {"llvm.atomicrmw"}));
 }
 
 bool opclock::isFree(Operation *op) {
+  if (isArithmetic(op))
+    return isa<arith::ConstantOp, arith::BitcastOp>(op);
   if (auto extract = dyn_cast<vector::ExtractOp>(op))
     return !extract.hasDynamicPosition();
   if (auto insert = dyn_cast<vector::InsertOp>(op))
@@ -151,7 +168,7 @@ bool opclock::isFree(Operation *op) {
          isa<vector::FromElementsOp, vector::ToElementsOp, vector::BroadcastOp,
              vector::ShapeCastOp, vector::ShuffleOp, vector::BitCastOp,
              vector::ExtractStridedSliceOp, vector::InsertStridedSliceOp,
-             arith::BitcastOp, memref::CastOp, PinOp>(op) ||
+             memref::CastOp, PinOp>(op) ||
          isNamed(op, {"llvm.bitcast", "llvm.extractvalue", "llvm.insertvalue",
                       "llvm.extractelement", "llvm.insertelement",
                       "llvm.shufflevector"});

@@ -20,6 +20,11 @@ deviceFunctions(mlir::Operation *root);
 std::optional<Sizes> knownBlockSize(mlir::Operation *kernel);
 std::optional<Sizes> knownGridSize(mlir::Operation *kernel);
 
+/// Whether `op` is of the arith dialect. Most ops are, and this test is far
+/// quicker than asking one for its effects.
+bool isArithmetic(mlir::Operation *op);
+/// Whether `op`, and all inside it, leaves memory alone.
+bool hasNoEffects(mlir::Operation *op);
 bool isAlloca(mlir::Operation *op);
 bool isBarrier(mlir::Operation *op);
 /// Whether `op` waits for other lanes of its warp, unless they have exited.

@@ -20,7 +20,7 @@ static bool givesLoadedData(Operation *op) {
 
 /// Whether running `root` may wait at a barrier, in its callees too.
 static bool mayWaitAtBarrier(Operation *root) {
-  return reachesOp(root, [](Operation *op) {
+  return !isArithmetic(root) && reachesOp(root, [](Operation *op) {
     return isBarrier(op) || isa<gpu::AllReduceOp>(op);
   });
 }
@@ -128,8 +128,7 @@ bool Stretch::holds(Operation *op) const {
 }
 
 bool Stretch::accessesMemory() const {
-  return !llvm::all_of(ops,
-                       [](Operation *op) { return isMemoryEffectFree(op); });
+  return !llvm::all_of(ops, hasNoEffects);
 }
 
 /// The values that the stretch computes for later code.

@@ -96,4 +96,29 @@ gpu.module @m {
     opclock.scope "wait" { gpu.barrier }
     gpu.return
   }
+
+  // CHECK-LABEL: @barrier_in_assembly
+  // CHECK: opclock.fetch_add
+  gpu.func @barrier_in_assembly(%n: index) kernel {
+    %thread = gpu.thread_id x
+    %inside = arith.cmpi ult, %thread, %n : index
+    scf.if %inside {
+      opclock.scope "wait" { llvm.inline_asm has_side_effects "bar.sync 1, 64;", "" : () -> () }
+    }
+    gpu.return
+  }
+
+  // Neither a fence nor an mbarrier waits for a lane to exit.
+  // CHECK-LABEL: @barriers_by_name_only
+  // CHECK-NOT: opclock.fetch_add
+  gpu.func @barriers_by_name_only(%n: index) kernel {
+    %thread = gpu.thread_id x
+    %inside = arith.cmpi ult, %thread, %n : index
+    scf.if %inside {
+      opclock.scope "fence" {
+        llvm.inline_asm has_side_effects "membar.gl; fence.mbarrier_init.release.cluster;", "" : () -> ()
+      }
+    }
+    gpu.return
+  }
 }
