@@ -83,8 +83,12 @@ def decoding() -> None:
         assert done.returncode == 1 and error in done.stderr, done.stderr
 
 
-KERNEL = """gpu.module @m { gpu.func @k() kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
-  gpu.barrier  gpu.return } }"""
+KERNEL = """gpu.module @m {
+  gpu.func @k() kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+    gpu.barrier
+    gpu.return
+  }
+}"""
 
 
 def log_in_use() -> None:
