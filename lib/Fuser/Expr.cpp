@@ -289,6 +289,15 @@ const Expr *ExprPool::compute(Value result, const Exprs &operands,
   }
   if (isSplit(op))
     return split(cast<OpResult>(result), operands, source);
+  if (isa<math::IsNormalOp>(op) &&
+      scalarTypeOf(op->getOperand(0).getType()).isF16()) {
+    // This makes the least normal f16 the least normal f32.
+    const Expr *scale = constant(FloatAttr::get(operands[0]->type, 0x1p-112));
+    return build(
+        "math.isnormal", type,
+        {build("arith.mulf", scale->type, {operands[0], scale}, source)},
+        source);
+  }
   if (isa<math::FPowIOp, math::PowFOp>(op))
     if (std::optional<int64_t> exponent = smallWholeNumber(operands[1]))
       return power(operands[0], *exponent, source);

@@ -61,35 +61,43 @@ public:
                            rt::Storage::Input)))
         return failure();
       plan.bundle.inputs.push_back(tensors[argument]);
-      readArgument(host.getArgAttrDict(argument.getArgNumber()),
-                   plan.bundle.tensors.back());
+      rt::DeviceTensor &tensor = plan.bundle.tensors.back();
+      markTruthValues(host.getArgAttr(argument.getArgNumber(), kir::kBoolAttr),
+                      tensor);
+      if (Attribute limit =
+              host.getArgAttr(argument.getArgNumber(), kir::kLimitAttr);
+          limit && failed(readLimit(limit, argument.getLoc(), tensor)))
+        return failure();
     }
     for (Operation &op : host.front())
       if (failed(read(&op)))
         return failure();
     for (auto [number, output] : llvm::enumerate(plan.bundle.outputs))
-      readArgument(host.getResultAttrDict(number), plan.bundle.tensors[output]);
+      markTruthValues(host.getResultAttr(number, kir::kBoolAttr),
+                      plan.bundle.tensors[output]);
     return success();
   }
 
   HostPlan plan;
 
 private:
-  static void readArgument(DictionaryAttr attributes,
-                           rt::DeviceTensor &tensor) {
-    if (!attributes)
-      return;
-    if (attributes.contains(kir::kBoolAttr) &&
-        tensor.type.dtype == rt::DType::I8)
+  static void markTruthValues(Attribute mark, rt::DeviceTensor &tensor) {
+    if (mark && tensor.type.dtype == rt::DType::I8)
       tensor.type.dtype = rt::DType::Bool;
-    if (auto limit = attributes.getAs<IntegerAttr>(kir::kLimitAttr);
-        limit && !rt::isFloat(tensor.type.dtype)) {
-      int64_t largest = llvm::maxIntN(8 * rt::byteWidth(tensor.type.dtype));
-      tensor.range = {
-          0, std::clamp<int64_t>(static_cast<int64_t>(
-                                     limit.getValue().getLimitedValue(largest)),
-                                 1, largest)};
-    }
+  }
+
+  static LogicalResult readLimit(Attribute limit, Location loc,
+                                 rt::DeviceTensor &tensor) {
+    auto number = dyn_cast<IntegerAttr>(limit);
+    if (!number || !number.getValue().isStrictlyPositive() ||
+        rt::isFloat(tensor.type.dtype))
+      return emitError(loc)
+             << kir::kLimitAttr
+             << " must be a positive integer, on a memref of integers";
+    tensor.range = {0,
+                    static_cast<int64_t>(number.getValue().getLimitedValue(
+                        llvm::maxIntN(8 * rt::byteWidth(tensor.type.dtype))))};
+    return success();
   }
 
   LogicalResult readFaults(gpu::AllocOp alloc, ArrayAttr messages) {

@@ -25,9 +25,8 @@ constexpr int64_t kMaxPartialsPerThread = 8;
 /// have too, and so many threads on each.
 constexpr int64_t kUsualSms = 108;
 constexpr int64_t kResidentThreads = 1024;
-/// For all the rows of an outer reduction's chunk; twice this for each thread
-/// fits a block's shared memory.
-constexpr int64_t kMaxAccumulatorBytes = 88;
+/// For all threads of an outer reduction; twice this fits shared memory.
+constexpr int64_t kMaxAccumulatorBytes = 88 * kBlockThreads;
 /// Beyond this, an outer reduction's rows are better split than made fewer.
 constexpr int64_t kLongOuterRow = 4096;
 /// A transpose with a shorter side is served well enough by the cache.
@@ -200,6 +199,7 @@ private:
     for (const Reduction &reduction : segment.reductions)
       bytes += reduction.arity() *
                std::max<int64_t>(bytesOf(reduction.result->type), 4);
+    bytes *= std::max(kBlockThreads, request.block);
     while (schedule.width > 1 && schedule.width * bytes > kMaxAccumulatorBytes)
       schedule.width /= 2;
     int64_t sideBySide =

@@ -204,6 +204,18 @@ static LogicalResult decide(cf::AssertOp test) {
   return success();
 }
 
+/// MLIR's verifier wants even an empty slice to start inside its tensor.
+static void replaceEmptySlice(Operation *op) {
+  OpBuilder b(op);
+  Value result = op->getResult(0);
+  result.replaceAllUsesWith(isa<tensor::InsertSliceOp>(op)
+                                ? op->getOperand(1)
+                                : tensor::EmptyOp::create(b, op->getLoc(),
+                                                          result.getType(),
+                                                          ValueRange()));
+  op->erase();
+}
+
 static LogicalResult fix(Operation *op) {
   if (llvm::any_of(op->getOperandTypes(), isDynamic) ||
       op->hasTrait<OpTrait::IsTerminator>())
@@ -223,6 +235,13 @@ static LogicalResult fix(Operation *op) {
                                      : std::nullopt;
     if (shape && failed(setShape(result, *shape)))
       return failure();
+  }
+  if (isa<tensor::ExtractSliceOp, tensor::InsertSliceOp>(op) &&
+      llvm::is_contained(
+          cast<OffsetSizeAndStrideOpInterface>(op).getStaticSizes(), 0) &&
+      !isDynamic(op->getResult(0).getType())) {
+    replaceEmptySlice(op);
+    return success();
   }
   // What depends on data stays dynamic, and is refused if a result needs it.
   return llvm::any_of(op->getResultTypes(), isDynamic)

@@ -3,7 +3,8 @@
 
 // RUN: fuserc %s --entry=pointwise --emit=segments | %{check}=POINTWISE
 // RUN: fuserc %s --entry=pointwise --verify
-// POINTWISE: _kernel0: pointwise: 3737 elements
+// RUN: fuserc %s --entry=pointwise --verify --kernel-profile --schedule=tile=4 | grep 'pointwise: 3737 elements'
+// POINTWISE: _kernel0: tiled transpose: 1 x 37 x 101
 // POINTWISE-NOT: tmp
 func.func @pointwise(%x: tensor<101x37xf32>, %bias: tensor<37xf32>) -> tensor<37x101xf32> {
   %empty = tensor.empty() : tensor<37x101xf32>
@@ -81,13 +82,12 @@ func.func @siblings(%x: tensor<100003xf32>) -> (tensor<f32>, tensor<f32>) {
   return %sum, %max : tensor<f32>, tensor<f32>
 }
 
-// The second kernel needs the whole of the first one's result.
+// All blocks need the whole result, so they wait for it.
 // RUN: fuserc %s --entry=dependent --emit=segments | %{check}=DEPENDENT
-// RUN: fuserc %s --entry=dependent --verify
-// DEPENDENT: _kernel0: grid reduction
-// DEPENDENT: store tmp0: tensor<f32>
-// DEPENDENT: _kernel1: pointwise
-// DEPENDENT: load tmp0
+// RUN: fuserc %s --entry=dependent --verify --kernel-profile --repeat=2
+// DEPENDENT: _kernel0: cooperative: 1 x 100003
+// DEPENDENT-NOT: tmp
+// DEPENDENT: why {{.*}} wait for each other
 func.func @dependent(%x: tensor<100003xf32>) -> tensor<100003xf32> {
   %max_init = arith.constant dense<0xFF800000> : tensor<f32>
   %max = linalg.reduce { arith.maximumf } ins(%x : tensor<100003xf32>)
@@ -95,4 +95,40 @@ func.func @dependent(%x: tensor<100003xf32>) -> tensor<100003xf32> {
   %b = linalg.broadcast ins(%max : tensor<f32>) outs(%x : tensor<100003xf32>) dimensions = [0]
   %y = arith.subf %x, %b : tensor<100003xf32>
   return %y : tensor<100003xf32>
+}
+
+// The second reduction goes the other way, and needs all of the first.
+// RUN: fuserc %s --entry=cut --emit=segments | %{check}=CUT
+// RUN: fuserc %s --entry=cut --verify
+// CUT: _kernel0: block reduction
+// CUT: store tmp0: tensor<40xf32>
+// CUT: _kernel1: block reduction, outer
+// CUT: load tmp0
+// CUT: cut its first reduction needs values that other threads of the kernel before compute
+func.func @cut(%x: tensor<40x40xf32>) -> tensor<40xf32> {
+  %zero = arith.constant dense<0.0> : tensor<40xf32>
+  %rows = linalg.reduce { arith.addf } ins(%x : tensor<40x40xf32>)
+      outs(%zero : tensor<40xf32>) dimensions = [1]
+  %b = linalg.broadcast ins(%rows : tensor<40xf32>) outs(%x : tensor<40x40xf32>) dimensions = [1]
+  %y = arith.mulf %x, %b : tensor<40x40xf32>
+  %columns = linalg.reduce { arith.addf } ins(%y : tensor<40x40xf32>)
+      outs(%zero : tensor<40xf32>) dimensions = [0]
+  return %columns : tensor<40xf32>
+}
+
+// The transpose costs nothing, and the pointwise op after the product joins it.
+// RUN: fuserc %s --entry=matmul --emit=segments | %{check}=MATMUL
+// RUN: fuserc %s --entry=matmul --verify
+// RUN: fuserc %s --entry=matmul --verify --kernel-profile --schedule=block=256 | grep 'squares of 64'
+// MATMUL: _kernel0: matmul: 1 x 67 x 35 over 50
+// MATMUL-NOT: tmp
+func.func @matmul(%a: tensor<67x50xbf16>, %w: tensor<35x50xbf16>, %c: tensor<67x35xf32>)
+    -> tensor<67x35xf32> {
+  %empty = tensor.empty() : tensor<50x35xbf16>
+  %b = linalg.transpose ins(%w : tensor<35x50xbf16>) outs(%empty : tensor<50x35xbf16>)
+      permutation = [1, 0]
+  %p = linalg.matmul ins(%a, %b : tensor<67x50xbf16>, tensor<50x35xbf16>)
+      outs(%c : tensor<67x35xf32>) -> tensor<67x35xf32>
+  %y = math.absf %p : tensor<67x35xf32>
+  return %y : tensor<67x35xf32>
 }

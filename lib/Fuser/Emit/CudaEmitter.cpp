@@ -493,6 +493,26 @@ LogicalResult check(FunctionOpInterface function,
                  body.walk<WalkOrder::PreOrder>(visit).wasInterrupted());
 }
 
+LogicalResult checkSharedMemory(gpu::GPUFuncOp kernel) {
+  constexpr int64_t kMaxBytes = int64_t(48) * 1024;
+  double bytes = 0;
+  for (BlockArgument memory : kernel.getWorkgroupAttributions()) {
+    auto type = cast<MemRefType>(memory.getType());
+    auto size =
+        static_cast<double>(DataLayout().getTypeSize(type.getElementType()));
+    for (int64_t extent : type.getShape())
+      size *= static_cast<double>(extent);
+    bytes += size;
+  }
+  if (bytes > kMaxBytes)
+    return emitError(kernel.getLoc())
+           << formatv("{0} needs {1:f0} bytes of shared memory, but a block "
+                      "has {2}; try a smaller block or tile",
+                      kernel.getName(), bytes, kMaxBytes)
+                  .str();
+  return success();
+}
+
 } // namespace
 
 FailureOr<CudaSource>
@@ -508,6 +528,11 @@ opclock::fuser::emitCuda(ArrayRef<gpu::GPUFuncOp> kernels) {
   for (size_t i = 0; i < functions.size(); ++i)
     if (failed(check(cast<FunctionOpInterface>(functions[i]), functions)))
       return failure();
+
+  if (llvm::any_of(kernels, [](gpu::GPUFuncOp k) {
+        return failed(checkSharedMemory(k));
+      }))
+    return failure();
 
   Emitter emitter;
   for (Operation *callee : llvm::drop_begin(functions, kernels.size()))

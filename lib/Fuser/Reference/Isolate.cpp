@@ -136,7 +136,9 @@ void clampIndices(tensor::ExtractOp op) {
 /// bounds.
 void cropFirst(tensor::PadOp op) {
   SmallVector<int64_t> low(op.getStaticLow()), high(op.getStaticHigh());
-  if (!op.getLow().empty() || !op.getHigh().empty())
+  if (!op.getLow().empty() || !op.getHigh().empty() ||
+      !op.getSourceType().hasStaticShape() ||
+      !op.getResultType().hasStaticShape())
     return;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   SmallVector<OpFoldResult> offsets, sizes;
@@ -145,16 +147,57 @@ void cropFirst(tensor::PadOp op) {
                  op.getResultType().getShape())) {
     int64_t first = std::clamp<int64_t>(-before, 0, size);
     int64_t kept = std::clamp<int64_t>(size + after, first, size) - first;
-    offsets.push_back(b.getIndexAttr(kept ? first : 0));
+    offsets.push_back(b.getIndexAttr(first));
     sizes.push_back(b.getIndexAttr(kept));
     before = std::clamp<int64_t>(before, 0, total);
     after = total - before - kept;
+  }
+  if (llvm::any_of(sizes, isZeroInteger)) {
+    auto all = tensor::GenerateOp::create(b, op.getResultType(), ValueRange());
+    all.getBody().takeBody(op.getRegion());
+    op->replaceAllUsesWith(all);
+    return op.erase();
   }
   SmallVector<OpFoldResult> strides(sizes.size(), b.getIndexAttr(1));
   op.getSourceMutable().set(tensor::ExtractSliceOp::create(
       b, op.getSource(), offsets, sizes, strides));
   op.setStaticLow(low);
   op.setStaticHigh(high);
+}
+
+/// Upstream would take a view of it that starts beyond the end.
+void dropEmptyPieces(tensor::ConcatOp op) {
+  for (unsigned i = op->getNumOperands(); i-- > 0 && op->getNumOperands() > 1;)
+    if (cast<ShapedType>(op.getInputs()[i].getType()).getShape()[op.getDim()] ==
+        0)
+      op.getInputsMutable().erase(i);
+}
+
+void replaceIfEmpty(Operation *op) {
+  if (!isa<tensor::ConcatOp, tensor::PadOp>(op))
+    return;
+  auto type = cast<RankedTensorType>(op->getResult(0).getType());
+  if (!llvm::is_contained(type.getShape(), 0))
+    return;
+  OpBuilder b(op);
+  op->replaceAllUsesWith(
+      tensor::EmptyOp::create(b, op->getLoc(), type, ValueRange()));
+  op->erase();
+}
+
+/// Whether `op` selects the position in the only loop that `parent` reduces.
+bool selectsColumn(Operation *op, linalg::LinalgOp parent) {
+  auto choice = dyn_cast<arith::SelectOp>(op);
+  Value value = choice ? choice.getTrueValue() : nullptr;
+  if (auto cast = value ? value.getDefiningOp<arith::IndexCastOp>() : nullptr)
+    value = cast.getIn();
+  auto index = value ? value.getDefiningOp<linalg::IndexOp>() : nullptr;
+  SmallVector<unsigned> loops;
+  parent.getReductionDims(loops);
+  llvm::erase_if(loops, [&](unsigned loop) {
+    return parent.getStaticLoopRanges()[loop] == 1;
+  });
+  return index && loops.size() == 1 && loops[0] == index.getDim();
 }
 
 /// torch-mlir's argmax passes over a NaN, but PyTorch's gives the first one.
@@ -166,7 +209,9 @@ void preferNan(arith::CmpFOp test) {
     return (isMax ? isa<arith::MaximumFOp>(op) : isa<arith::MinimumFOp>(op)) &&
            llvm::is_contained(op->getOperands(), test.getLhs());
   };
-  if (!parent || parent.getNumReductionLoops() == 0 ||
+  if (!parent ||
+      llvm::none_of(test->getUsers(),
+                    [&](Operation *op) { return selectsColumn(op, parent); }) ||
       (!isMax && test.getPredicate() != Predicate::OLT) ||
       !llvm::is_contained(parent.getRegionOutputArgs(), test.getRhs()) ||
       llvm::none_of(test.getRhs().getUsers(), updates))
@@ -251,6 +296,10 @@ FailureOr<OwningOpRef<ModuleOp>> isolate(func::FuncOp entry) {
   context->getOrLoadDialect("bufferization");
 
   OwningOpRef<ModuleOp> module = cloneWithOneEntry(entry);
+  // Before any folding, which takes a padding of 1 and -1 for none.
+  module->walk(replaceIfEmpty);
+  module->walk(dropEmptyPieces);
+  module->walk(cropFirst);
   if (failed(runPipeline(*module, kToScalars)))
     return failure();
   auto function = module->lookupSymbol<func::FuncOp>(kEntryName);
@@ -259,7 +308,7 @@ FailureOr<OwningOpRef<ModuleOp>> isolate(func::FuncOp entry) {
   function.walk(expandClamp);
   function.walk([](cf::AssertOp test) { test.erase(); });
   function.walk(clampIndices);
-  function.walk(cropFirst);
+
   function.walk(preferNan);
   unsigned seed = function.getNumArguments();
   if (failed(inlineResources(*module)) ||

@@ -83,6 +83,34 @@ gpu.module @m {
     gpu.return
   }
 
+  // Every block waits, and then reduces.
+  // CHECK-LABEL: @broadcast
+  // CHECK-SAME: kir.cooperative
+  // CHECK: gpu.shuffle
+  // CHECK: gpu.barrier
+  // CHECK: kir.arrive
+  // CHECK: kir.acquire
+  // CHECK: gpu.barrier
+  // CHECK-NOT: scf.if
+  // CHECK: gpu.shuffle
+  gpu.func @broadcast(%x: f32, %partials: memref<64xi64>, %tickets: memref<1xi64>) kernel
+      attributes {known_block_size = array<i32: 32, 1, 1>, known_grid_size = array<i32: 4, 1, 1>} {
+    %last, %sum = kir.grid_reduce ["add"] %x size 2 stride 1 blocks 4 broadcast
+        using %partials, %tickets : memref<64xi64>, memref<1xi64> : f32
+    gpu.return
+  }
+
+  // A constant count is neither exchanged nor divided by.
+  // CHECK-LABEL: @equal_counts
+  // CHECK-COUNT-4: gpu.shuffle
+  // CHECK-NOT: {{gpu.shuffle|arith.divf}}
+  gpu.func @equal_counts(%mean: f32, %squares: f32) kernel
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
+    %count = arith.constant 8.0 : f32
+    %r:3 = kir.block_reduce ["welford"] %mean, %squares, %count size 4 stride 1 : f32, f32, f32
+    gpu.return
+  }
+
   // CHECK-LABEL: @sync
   // CHECK-SAME: kir.cooperative
   // CHECK: gpu.barrier

@@ -3,7 +3,7 @@
 gpu.module @m {
   gpu.func @more_kinds_than_values(%x: f32) kernel
       attributes {known_block_size = array<i32: 64, 1, 1>, known_grid_size = array<i32: 4, 1, 1>} {
-    // expected-error @below {{but got 2 kinds and 1 values}}
+    // expected-error @below {{and 2 values for them, but got 1}}
     %r = kir.block_reduce ["add", "mul"] %x size 64 stride 1 : f32
     gpu.return
   }
@@ -106,6 +106,26 @@ gpu.module @m {
       attributes {known_block_size = array<i32: 64, 1, 1>} {
     // expected-error @below {{1-D known_block_size and known_grid_size}}
     kir.grid_sync %t : memref<1xi64>
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @m {
+  gpu.func @moments(%x: f32, %n: i32) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+    // expected-error @below {{can't combine 'f32', 'f32', 'i32' by 'welford'}}
+    %r:3 = kir.block_reduce ["welford"] %x, %x, %n size 64 stride 1 : f32, f32, i32
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @m {
+  gpu.func @no_order(%x: f32, %n: i32) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+    // expected-error @below {{by 'arg_add'}}
+    %r = kir.block_reduce ["arg_add"] %x size 64 stride 1 : f32
     gpu.return
   }
 }

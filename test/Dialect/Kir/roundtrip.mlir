@@ -18,6 +18,15 @@ gpu.module @m {
     gpu.return
   }
 
+  // CHECK-LABEL: @forms
+  // CHECK-NEXT: kir.grid_reduce ["welford", "arg_minimumf"] {{.*}} blocks 4 broadcast using {{.*}} : f32, f32, f32, f32, i64
+  gpu.func @forms(%x: f32, %n: i64, %partials: memref<20xi64>, %tickets: memref<1xi64>) kernel
+      attributes {known_block_size = array<i32: 64, 1, 1>, known_grid_size = array<i32: 4, 1, 1>} {
+    %r:6 = kir.grid_reduce ["welford", "arg_minimumf"] %x, %x, %x, %x, %n size 64 stride 1 blocks 4
+        broadcast using %partials, %tickets : memref<20xi64>, memref<1xi64> : f32, f32, f32, f32, i64
+    gpu.return
+  }
+
   // CHECK-LABEL: @primitives
   // CHECK-NEXT: kir.arrive %arg0[%arg1] : memref<2xi64>
   // CHECK-NEXT: kir.acquire %arg0[%arg1] : memref<2xi64>
