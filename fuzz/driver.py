@@ -1,0 +1,100 @@
+"""Builds the fuzzers with ASan and UBSan into build-fuzz/, seeds them, and runs each in turn."""
+
+import argparse
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import seeds
+from seeds import ROOT
+
+BUILD = ROOT / "build-fuzz"
+TARGETS = re.findall(r"^opclock_fuzzer\((\w+)", (ROOT / "fuzz/CMakeLists.txt").read_text(), re.M)
+FLAGS = [
+    "-O1",
+    "-gline-tables-only",
+    "-fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow",
+    "-fno-sanitize-recover=all",
+    "-D_GLIBCXX_ASSERTIONS",
+]
+
+
+def build(targets: list[str]) -> None:
+    settings = {
+        "CMAKE_C_COMPILER": "clang-22",
+        "CMAKE_CXX_COMPILER": "clang++-22",
+        "CMAKE_BUILD_TYPE": "Fuzz",
+        "CMAKE_CXX_FLAGS": " ".join(FLAGS),
+        "OPCLOCK_BUILD_COMPILER": "OFF",
+        "OPCLOCK_BUILD_TESTS": "OFF",
+        "OPCLOCK_BUILD_FUZZERS": "ON",
+    }
+    configure = ["cmake", "-S", str(ROOT), "-B", str(BUILD), "-G", "Ninja", "--log-level=WARNING"]
+    configure += [f"-D{name}={value}" for name, value in settings.items()]
+    names = [f"fuzz-{target}" for target in targets]
+    for command in (configure, ["cmake", "--build", str(BUILD), "--target", *names]):
+        subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def add_seeds() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for target, inputs in seeds.make(ROOT / "build", Path(scratch)).items():
+            corpus = BUILD / "corpus" / target
+            corpus.mkdir(parents=True, exist_ok=True)
+            for data in inputs:
+                (corpus / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+def fuzz(target: str, seconds: int) -> bool:
+    """Prints a line of results, and returns whether nothing was found."""
+    findings = BUILD / "findings"
+    findings.mkdir(exist_ok=True)
+    log = BUILD / f"{target}.log"
+    command = [
+        str(BUILD / "bin" / f"fuzz-{target}"),
+        str(BUILD / "corpus" / target),
+        f"-max_total_time={seconds}",
+        f"-artifact_prefix={findings}/{target}-",
+        "-timeout=20",
+        "-print_final_stats=1",
+    ]
+    with log.open("wb") as file:
+        environment = {"UBSAN_OPTIONS": "print_stacktrace=1"} | os.environ
+        status = subprocess.run(command, stdout=file, stderr=file, env=environment).returncode
+    text = log.read_text(errors="replace")
+    runs = int(["0", *re.findall(r"number_of_executed_units: (\d+)", text)][-1])
+    edges = int(["0", *re.findall(r" cov: (\d+)", text)][-1])
+    outcome = f"FAILED, see {log}" if status else "nothing found"
+    print(f"{target}: {runs:,} runs, {edges:,} edges, {outcome}", flush=True)
+    return status == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        "fuzz/run", description=__doc__, epilog="example: fuzz/run --seconds 60 cubin fatbin"
+    )
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(TARGETS))
+    parser.add_argument("--seconds", type=int, default=600, help="for each target (default: 600)")
+    options = parser.parse_args()
+    if unknown := set(options.targets) - set(TARGETS):
+        parser.error(f"there is no target {min(unknown)}")
+    if options.seconds < 1:
+        parser.error("--seconds must be at least 1")
+    if not (ROOT / "build/bin/fuserc").exists():
+        parser.error("the seeds need build/bin/fuserc; run scripts/test first")
+    targets = options.targets or TARGETS
+    try:
+        build(targets)
+        add_seeds()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"fuzz/run: error: {error}")
+    failed = [target for target in targets if not fuzz(target, options.seconds)]
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
