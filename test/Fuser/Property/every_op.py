@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from program import FLOATS, INTEGERS, NUMPY_TYPES, Program, check, tensor_type, typed
+from check import check
+from program import FLOATS, HALVES, INTEGERS, NUMPY_TYPES, Program, tensor_type, typed
 from scalar import WIDTHS
 
 FLOAT_OPS = {
@@ -26,6 +27,7 @@ INTEGER_OPS = {
     "%a, %count": "arith.shli arith.shrsi arith.shrui",
     "%a, %divisor": "arith.divui arith.remui arith.ceildivui",
 }
+FIXED_WIDTHS = ("i1", "i8", "i16", "i32", "i64")
 SIGNED_DIVISIONS = ("divsi", "remsi", "ceildivsi", "floordivsi")
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
 INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge"
@@ -59,11 +61,20 @@ def float_cases(t: str) -> Iterator[Case]:
     for power in (-2, 0, 1, 2, 3, 5):
         constant = f"%n = arith.constant {power} : i64"
         yield Case(f"math.fpowi %small, %n : {t}, i64", [t], constant)
-    yield cast("extf", "%a", t, "f64") if t == "f32" else cast("truncf", "%a", t, "f32")
-    yield cast("bitcast", "%small", t, f"i{WIDTHS[t]}")
-    for to in ("i32", "i64"):
+    for to in FLOATS:
+        if WIDTHS[to] != WIDTHS[t]:
+            yield cast("extf" if WIDTHS[to] > WIDTHS[t] else "truncf", "%a", t, to)
+    if t not in HALVES:
+        yield cast("bitcast", "%small", t, f"i{WIDTHS[t]}")
+    for to in FIXED_WIDTHS[1:]:
         yield cast("fptosi", "%small", t, to)
         yield cast("fptoui", "%positive", t, to)
+
+
+def half_cases(t: str) -> Iterator[Case]:
+    """The math library only ever sees f32, so a few of its ops stand for all."""
+    kept = ("arith.", "math.is", "math.exp ", "math.absf", "math.copysign", "math.fma")
+    return (case for case in float_cases(t) if case.text.startswith(kept))
 
 
 def integer_cases(t: str) -> Iterator[Case]:
@@ -74,7 +85,7 @@ def integer_cases(t: str) -> Iterator[Case]:
     if t != "i1":
         yield from (Case(f"arith.{op} %a, %divisor : {t}", [t]) for op in SIGNED_DIVISIONS)
     if t == "index":
-        for op, to in itertools.product(("index_cast", "index_castui"), ("i1", "i32", "i64")):
+        for op, to in itertools.product(("index_cast", "index_castui"), FIXED_WIDTHS):
             yield cast(op, "%a", t, to)
         return
 
@@ -84,7 +95,7 @@ def integer_cases(t: str) -> Iterator[Case]:
     yield from (cast(op, "%a", t, "index") for op in ("index_cast", "index_castui"))
     for op, to in itertools.product(("sitofp", "uitofp"), FLOATS):
         yield cast(op, "%a", t, to)
-    for to in ("i1", "i32", "i64"):
+    for to in FIXED_WIDTHS:
         if WIDTHS[to] > WIDTHS[t]:
             yield from (cast(op, "%a", t, to) for op in ("extsi", "extui"))
         elif to != t:
@@ -92,6 +103,7 @@ def integer_cases(t: str) -> Iterator[Case]:
     if t != "i1":
         yield Case(f"math.ipowi %a, %count : {t}", [t])
         yield Case(f"math.ipowi %divisor, %b : {t}", [t])
+    if WIDTHS[t] >= 32:
         yield cast("bitcast", "%a", t, f"f{WIDTHS[t]}")
 
 
@@ -100,17 +112,32 @@ def operands(t: str) -> dict[str, tuple[str, np.ndarray]]:
     random, dtype = np.random.default_rng(0), NUMPY_TYPES[t]
     if t in FLOATS:
         real = np.finfo(dtype)
-        sizes = [0, 0.5, 1, 2.5, 3, 1e-10, 100, real.tiny / 4, real.max, np.inf]
+        largest = 255 * 2.0**120 if t == "bf16" else real.max
+        sizes = [0, 0.5, 1, 2.5, 3, 1e-10, 100, real.tiny / 4, largest, np.inf]
         extremes = [*sizes, *(-float(size) for size in sizes), np.nan]
     elif t == "i1":
         extremes = [0, 1]
     else:
         whole = np.iinfo(dtype)
-        extremes = [0, 1, -1, 2, -2, 7, -7, 1 << 30, whole.max, whole.min, whole.min + 1]
+        extremes = [
+            0,
+            1,
+            -1,
+            2,
+            -2,
+            7,
+            -7,
+            1 << (whole.bits - 2),
+            whole.max,
+            whole.min,
+            whole.min + 1,
+        ]
     pairs = np.array(list(itertools.product(extremes, repeat=2)), dtype=dtype).T
     size = 4 * pairs.shape[1] + 1
     ordinary = random.normal(size=(2, size - pairs.shape[1]))
-    ordinary = ordinary > 0 if t == "i1" else ordinary * (2 if t in FLOATS else 1000)
+    ordinary = (
+        ordinary > 0 if t == "i1" else ordinary * (2 if t in FLOATS else 25 if t == "i8" else 1000)
+    )
     a, b = np.concatenate([pairs, ordinary.astype(dtype)], axis=1)
 
     data = {"%a": (t, a), "%b": (t, b), "%flag": ("i1", random.integers(0, 2, size))}
@@ -152,7 +179,8 @@ def build(t: str, cases: list[Case]) -> Program:
 
 def failures(t: str, cases: list[Case], folder: Path) -> int:
     """Runs the cases together, and halves them to find those that fail."""
-    problem = check(build(t, cases), folder, order=0)
+    # Threads share nothing here, so their order can't matter.
+    problem = check(build(t, cases), folder, order=0, reorder=False).problem
     if not problem:
         return 0
     half = len(cases) // 2
@@ -169,7 +197,8 @@ def main() -> int:
 
     total = wrong = 0
     for t in (*FLOATS, *INTEGERS, "i1"):
-        cases = list(float_cases(t) if t in FLOATS else integer_cases(t))
+        make = half_cases if t in HALVES else float_cases if t in FLOATS else integer_cases
+        cases = list(make(t))
         total += len(cases)
         wrong += failures(t, cases, folder / t)
     print(f"{total - wrong} of {total} ops are right")

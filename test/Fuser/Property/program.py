@@ -1,18 +1,23 @@
-"""A function on tensors that prints as MLIR, and checks of what fuserc makes of it."""
+"""A function on tensors that prints as MLIR."""
 
-import os
-import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
+from dynamic import FIXED, blur, define_sizes
 
-FLOATS = ("f32", "f64")
-INTEGERS = ("i32", "i64", "index")
+HALVES = ("f16", "bf16")
+FLOATS = (*HALVES, "f32", "f64")
+INTEGERS = ("i8", "i16", "i32", "i64", "index")
 NUMPY_TYPES = {
+    "f16": np.float16,
+    # NumPy has no bf16, so fuserc reads and writes it as f32.
+    "bf16": np.float32,
     "f32": np.float32,
     "f64": np.float64,
     "i1": np.bool_,
+    "i8": np.int8,
+    "i16": np.int16,
     "i32": np.int32,
     "i64": np.int64,
     "index": np.int64,
@@ -22,6 +27,11 @@ Shape = tuple[int, ...]
 
 def tensor_type(shape: Shape, element: str) -> str:
     return f"tensor<{''.join(f'{size}x' for size in shape)}{element}>"
+
+
+def fixed(type: str) -> str:
+    """A type that keeps its shape in a program with dynamic shapes."""
+    return FIXED + type
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,10 @@ class Program:
     # The inputs that aren't random.
     data: dict[Value, np.ndarray] = field(default_factory=dict)
     resources: dict[str, bytes] = field(default_factory=dict)
+    # What a test covers if a result needs the value.
+    features: dict[Value, set[str]] = field(default_factory=dict)
+    dynamic: bool = False
+    schedule: str = ""
     names: int = 0
 
     def name(self) -> str:
@@ -72,8 +86,21 @@ class Program:
         self.ops.append(Op(results, operands, f"{before}{names} = {text}"))
         return results
 
+    def sizes(self, sizes: Sequence[int], ones: bool = False) -> str:
+        """A list of numbers, which are values if shapes are dynamic; 1 only if `ones` is set."""
+        texts = (f"%size{n}" if self.dynamic and (ones or n != 1) else str(n) for n in sizes)
+        return f"[{', '.join(texts)}]"
+
+    def constant(self, text: str, shape: Shape, element: str) -> Value:
+        if not self.dynamic:
+            return self.add(text, [], [(shape, element)])[0]
+        name, type = self.name(), tensor_type(shape, element)
+        cast = f"tensor.cast {name} : {fixed(type)} to {type}"
+        return self.add(cast, [], [(shape, element)], before=f"{name} = {text}\n")[0]
+
     def empty(self, shape: Shape, element: str) -> Value:
-        text = f"tensor.empty() : {tensor_type(shape, element)}"
+        sizes = ", ".join(f"%size{n}" for n in shape if self.dynamic and n != 1)
+        text = f"tensor.empty({sizes}) : {tensor_type(shape, element)}"
         return self.add(text, [], [(shape, element)])[0]
 
     def __str__(self) -> str:
@@ -81,6 +108,10 @@ class Program:
         lines = [f"func.func @main({arguments}) -> ({', '.join(v.type for v in self.results)}) {{"]
         lines += [f"  {line}" for op in self.ops for line in op.text.splitlines()]
         lines += [f"  return {typed(self.results)}", "}"]
+        if self.dynamic:
+            sizes = define_sizes([(v.name, v.shape, v.type) for v in self.arguments], lines)
+            lines[1:1] = [f"  {line}" for line in sizes]
+            lines = list(map(blur, lines))
         blobs = [
             f'{key}: "0x08000000{blob.hex()}"'
             for key, blob in self.resources.items()
@@ -88,7 +119,7 @@ class Program:
         ]
         if blobs:
             lines.append(f"{{-# dialect_resources: {{ builtin: {{ {', '.join(blobs)} }} }} #-}}")
-        return "\n".join(lines) + "\n"
+        return "\n".join(lines).replace(FIXED, "") + "\n"
 
 
 def random_data(value: Value) -> np.ndarray:
@@ -99,39 +130,3 @@ def random_data(value: Value) -> np.ndarray:
     else:
         data = random.integers(*((0, 2) if value.element == "i1" else (-50, 50)), size=value.shape)
     return np.asarray(data).astype(NUMPY_TYPES[value.element])
-
-
-def check(program: Program, folder: Path, order: int) -> str | None:
-    """Says what is wrong, if anything, and leaves the input files in `folder`.
-
-    The probed kernels must match the CPU reference. The plain kernels must give
-    the same bits, though their blocks and warps run in another order.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "input.mlir").write_text(str(program))
-    command = ["fuserc", "input.mlir", "--device=sim"]
-    for i, value in enumerate(program.arguments):
-        np.save(folder / f"input{i}.npy", program.data.get(value, random_data(value)))
-        command.append(f"--input=input{i}.npy")
-
-    runs = {"probed": ["--verify", "--kernel-profile"], "plain": []}
-    for seed, (name, options) in enumerate(runs.items(), start=2 * order):
-        full = [*command, *options, f"--output-dir={name}"]
-        shown = f"OPCLOCK_SIM_SEED={seed} {' '.join(full)}"
-        environment = os.environ | {"OPCLOCK_SIM_SEED": str(seed)}
-        try:
-            run = subprocess.run(
-                full, cwd=folder, env=environment, capture_output=True, text=True, timeout=300
-            )
-        except subprocess.TimeoutExpired:
-            return f"{shown}\nnever ends"
-        if run.returncode:
-            return f"{shown}\nexits with {run.returncode}\n{run.stderr}"
-
-    for i, value in enumerate(program.results):
-        probed, plain = (np.load(folder / name / f"output{i}.npy") for name in runs)
-        if (probed.shape, probed.dtype) != (value.shape, NUMPY_TYPES[value.element]):
-            return f"output {i} is {probed.shape} of {probed.dtype}, expected {value.type}"
-        if probed.tobytes() != plain.tobytes():
-            return f"output {i} differs between probed/ and plain/"
-    return None

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
-from program import FLOATS
+from program import FLOATS, HALVES, Value
 
-WIDTHS = {"i1": 1, "i32": 32, "i64": 64, "index": 64, "f32": 32, "f64": 64}
+WIDTHS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64}
+WIDTHS |= {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 INFINITIES = {
+    "f16": {"max": "0xFC00", "min": "0x7C00"},
+    "bf16": {"max": "0xFF80", "min": "0x7F80"},
     "f32": {"max": "0xFF800000", "min": "0x7F800000"},
     "f64": {"max": "0xFFF0000000000000", "min": "0x7FF0000000000000"},
 }
@@ -54,6 +57,8 @@ class Body:
         self.outputs: list[Scalar] = []
         self.results: list[Scalar] = []
         self.lines: list[str] = []
+        # Those that it gathers from.
+        self.tensors: list[Value] = []
 
     def signature(self) -> str:
         return ", ".join(f"{s.name}: {s.type}" for s in self.inputs + self.outputs)
@@ -102,13 +107,15 @@ class Body:
             return self.compare(x, self.constant(literal(self.random, x.type), x.type))
         grows, sign = WIDTHS[to] > WIDTHS[x.type], "u" if x.type == "i1" else "s"
         if "index" in (x.type, to):
-            if not {x.type, to} & {"i32", "i64"}:
+            if {x.type, to} & {"i1", *FLOATS}:
                 return self.cast(self.cast(x, "i64"), to)
             op = "index_cast"
+        elif x.type in HALVES and to in HALVES:
+            return self.cast(self.cast(x, "f32"), to)
         elif x.type in FLOATS and to in FLOATS:
             op = "extf" if grows else "truncf"
         elif x.type in FLOATS:
-            x, op = self.op("arith.maxnumf", self.op("arith.minnumf", x, 1000.0), -1000.0), "fptosi"
+            x, op = self.op("arith.maxnumf", self.op("arith.minnumf", x, 100.0), -100.0), "fptosi"
         elif to in FLOATS:
             op = f"{sign}itofp"
         else:
@@ -179,11 +186,13 @@ class Body:
             case _:
                 return term
 
-    def argmax(self, loop: int) -> list[str]:
-        """As torch-mlir writes it. Returns the combiners' names."""
-        x = self.inputs[0]
-        best, where = self.output(x.type), self.output("i64")
-        here = self.cast(self.index(loop), "i64")
-        self.results.append(self.op("arith.maximumf", x, best))
-        self.results.append(self.select(self.compare(x, best, "ogt"), here, where))
-        return ["maximumf", "select"]
+    def argmax(self, loop: int, which: str, position: str) -> list[str]:
+        """As torch-mlir writes it; `which` is "max" or "min". Returns the combiners' names."""
+        x, real = self.inputs[0], self.inputs[0].type in FLOATS
+        best, where = self.output(x.type), self.output(position)
+        here = self.cast(self.index(loop), position)
+        combiner = which + ("imumf" if real else "si")
+        predicate = ("o" if real else "s") + ("gt" if which == "max" else "lt")
+        self.results.append(self.op(f"arith.{combiner}", x, best))
+        self.results.append(self.select(self.compare(x, best, predicate), here, where))
+        return [combiner, "select"]
