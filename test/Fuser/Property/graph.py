@@ -115,7 +115,8 @@ class Graph:
         ins, outs = [v for v, _ in inputs], [v for v, _ in outputs]
         return self.program.add(
             f"linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}\n"
-            f"    {f'ins({typed(ins)}) ' if ins else ''}outs({typed(outs)}) {{\n^bb0({body.signature()}):\n{body}\n"
+            f"    {f'ins({typed(ins)}) ' if ins else ''}outs({typed(outs)}) {{\n"
+            f"^bb0({body.signature()}):\n{body}\n"
             f"}} -> ({', '.join(v.type for v in outs)})",
             ins + outs + body.tensors,
             [(v.shape, v.element) for v in outs],

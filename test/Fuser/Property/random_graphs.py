@@ -91,14 +91,14 @@ def main() -> int:
     parser.add_argument("folder", type=Path, help="keeps the files of each failure")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=20)
-    parser.add_argument("--seeds", type=int, nargs="+", help="these, in place of a range")
+    parser.add_argument("--also", type=int, nargs="+", default=[], help="further seeds")
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument(
         "--require-all", action="store_true", help="fail if a scheduler or feature isn't reached"
     )
     args = parser.parse_args()
 
-    seeds = args.seeds or range(args.first, args.first + args.count)
+    seeds = [*range(args.first, args.first + args.count), *args.also]
     failures = 0
     schedulers: Counter[str] = Counter()
     features: Counter[str] = Counter()
