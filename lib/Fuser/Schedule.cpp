@@ -261,6 +261,12 @@ private:
                           : kUsualSms;
   }
 
+  /// Welford's divisions take so many registers that a fourth block on each SM
+  /// would wait for a second wave.
+  int64_t enoughBlocks() const {
+    return segment.usesWelford() ? kEnoughBlocks / 4 * 3 : kEnoughBlocks;
+  }
+
   /// How many blocks may share a row.
   int64_t maxSplit() const {
     if (segment.isSerial())
@@ -276,7 +282,7 @@ private:
   int64_t chooseSplit() {
     if (segment.reductions.empty())
       return tilesInRow();
-    int64_t wanted = std::min({kEnoughBlocks / schedule.rowBlocks, maxSplit(),
+    int64_t wanted = std::min({enoughBlocks() / schedule.rowBlocks, maxSplit(),
                                kMaxPartialsPerThread * schedule.columnThreads});
     if (wanted <= 1 || tilesInRow() < kMinTilesToSplit)
       return 1;
@@ -320,7 +326,7 @@ private:
     else if (schedule.split > 1)
       explain("the rows give only {0} of the {1} blocks that keep a GPU busy, "
               "so blocks share each",
-              schedule.rowBlocks, kEnoughBlocks);
+              schedule.rowBlocks, enoughBlocks());
     else if (tilesInRow() >= kMinTilesToSplit)
       explain("the rows alone give enough blocks");
     else if (segment.passes() == 1)
@@ -411,7 +417,7 @@ llvm::StringRef opclock::fuser::schedulerName(const Segment &segment,
     return segment.product ? "matmul" : "tiled transpose";
   if (segment.reductions.empty())
     return "pointwise";
-  if (schedule.blocksPerSm)
+  if (segment.passes() > 1 && schedule.split > 1)
     return "cooperative";
   if (segment.isSerial())
     return "serial reduction";

@@ -66,7 +66,7 @@ void addOptions(CLI::App &app, Flags &flags) {
   app.add_option("--timeline-capacity", flags.compile.timelineCapacity,
                  "How many clock reads each warp may log")
       ->type_name("N")
-      ->check(CLI::PositiveNumber.description(""))
+      ->check(CLI::Range(1, INT32_MAX).description(""))
       ->needs(timeline);
   app.add_option(
          "--sample", flags.compile.sample,
@@ -125,6 +125,8 @@ void completeOptions(Flags &flags) {
                          std::to_string(argument) + ", whose shape is dynamic");
       return rt::readNpyType(inputs[argument]).shape;
     };
+  if (!options.timeline.empty())
+    checkBlockList(options.timeline);
   if (!options.timeline.empty() && flags.run.kernelProfile.empty())
     flags.run.kernelProfile = "ops";
 }

@@ -5,6 +5,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/Regex.h"
 
 using namespace opclock;
 using llvm::StringRef;
@@ -66,4 +67,12 @@ fuser::ScheduleRequest tool::parseSchedule(const std::string &text) {
     }
   }
   return request;
+}
+
+void tool::checkBlockList(const std::string &text) {
+  if (text != "auto" &&
+      !llvm::Regex("^(([0-9]+(-[0-9]+)?|last(:[0-9]+)?),)+$").match(text + ","))
+    throw UsageError(
+        "--timeline: expected blocks such as 0-3,8,last:2, but got '" + text +
+        "'");
 }

@@ -1,4 +1,5 @@
-// The values of --shape and --schedule. A bad one throws a `UsageError`.
+// The values of --shape, --schedule and --timeline. A bad one throws a
+// `UsageError`.
 #ifndef OPCLOCK_TOOLS_FUSERC_REQUESTS_H
 #define OPCLOCK_TOOLS_FUSERC_REQUESTS_H
 
@@ -11,6 +12,9 @@ std::vector<int64_t> parseShape(const std::string &text);
 
 /// Such as "block=128,tile=4" or "2:split=1".
 fuser::ScheduleRequest parseSchedule(const std::string &text);
+
+/// Such as "auto" or "0-3,last".
+void checkBlockList(const std::string &text);
 
 } // namespace opclock::tool
 

@@ -123,6 +123,7 @@ Action setUpAudit(CLI::App &command) {
       ->option_text("table|json");
   command.add_option("-o,--output", flags->output, "Write here, not to stdout")
       ->option_text("PATH");
+  command.footer("Example:\n  opclock audit softmax.bundle");
   return [flags] { return runAudit(*flags); };
 }
 

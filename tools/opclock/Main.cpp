@@ -29,6 +29,8 @@ constexpr Command commands[] = {
 int main(int argc, char **argv) {
   CLI::App app("Shows where the cycles go inside GPU kernels.", "opclock");
   app.require_subcommand(1);
+  app.footer(
+      "Example:\n  opclock report profile.json --format=html -o profile.html");
   std::map<const CLI::App *, Action> actions;
   for (const Command &command : commands) {
     CLI::App *subcommand =

@@ -12,6 +12,8 @@ Action setUpRun(CLI::App &command) {
   command.add_option("BUNDLE", *path, "What fuserc --emit=bundle wrote")
       ->required();
   addRunOptions(command, *flags);
+  command.footer(
+      "Example:\n  opclock run softmax.bundle --kernel-profile --verify");
   return [path, flags] {
     refuseToOverwrite(flags->profileOut, *path);
     rt::Bundle bundle = rt::parseBundle(rt::readFile(*path), *path);

@@ -1,1 +1,0 @@
-# No unit tests yet.
