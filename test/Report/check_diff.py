@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN201, ANN202
 """`opclock diff`, on made-up profiles whose changes are known."""
 
 import json

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN201, ANN202
 """The HTML report, in headless Chromium. The argument is a profile of examples/sum.mlir."""
 
 import contextlib

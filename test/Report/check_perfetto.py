@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN201
 """The Perfetto export, as Perfetto's trace processor reads it."""
 
 import json

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """`opclock report` as a table, a source view, JSON and CSV, on made-up profiles."""
 
 import contextlib

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """What the checks of `opclock report` and `opclock diff` share."""
 
 import csv

@@ -160,6 +160,11 @@ LogicalResult runWidened(ModuleOp module, const std::vector<rt::Tensor> &inputs,
     measure(&Sensitivity::toHalves,
             run(kSeeds[0] + 2 * kSeeds[1] * std::max(i - 1, 0), 0,
                 i == 0 ? -1 : 1));
+  // Noise never makes two values equal, as rounding does.
+  if (!roundings.empty())
+    for (double sign : {0.0, 1.0, -1.0})
+      measure(&Sensitivity::toHalves,
+              run(kSeeds[1], sign * kNoiseUnits * unit, kReallyRound));
   for (auto [i, output] : llvm::enumerate(reference.outputs)) {
     output.tolerance = toTolerance(std::move(sensitivity[i]), exact[i], unit);
     output.widened =

@@ -29,6 +29,9 @@ struct Rounding {
 /// Turns every float type into f64, in the signature too.
 std::vector<Rounding> widen(mlir::ModuleOp module);
 
+/// In place of the second amplitude below: round, rather than add noise.
+inline constexpr double kReallyRound = 2;
+
 /// Adds two trailing f64 arguments. With n a hash of the seed and a value, and
 /// 0.5 <= |n| < 1, float operands are scaled by 1 + n times the first, and
 /// `roundings` by 1 + n epsilons of their type times the second. Equal values

@@ -162,15 +162,23 @@ Value withNoise(ImplicitLocOpBuilder &b, Value value, Value seed,
 
 void addRoundingNoise(Rounding rounding, Value seed, Value amplitude) {
   auto [value, type] = rounding;
-  auto noisy = [&](ImplicitLocOpBuilder &b, Value scalar) {
+  auto noisy = [&](ImplicitLocOpBuilder &b, Value scalar) -> Value {
     unsigned bits = type.getFPMantissaWidth();
     Value epsilon = arith::ConstantOp::create(
         b, b.getF64FloatAttr(std::ldexp(2.0, -static_cast<int>(bits))));
     double least =
         toDouble(APFloat::getSmallestNormalized(type.getFloatSemantics()))
             .convertToDouble();
-    return withNoise(b, scalar, seed,
-                     arith::MulFOp::create(b, amplitude, epsilon), bits, least);
+    Value moved =
+        withNoise(b, scalar, seed, arith::MulFOp::create(b, amplitude, epsilon),
+                  bits, least);
+    Value single = arith::TruncFOp::create(b, b.getF32Type(), scalar);
+    Value half = arith::TruncFOp::create(b, type, single);
+    Value flag = arith::ConstantOp::create(b, b.getF64FloatAttr(kReallyRound));
+    Value rounds =
+        arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, amplitude, flag);
+    Value rounded = arith::ExtFOp::create(b, b.getF64Type(), half);
+    return arith::SelectOp::create(b, rounds, rounded, moved);
   };
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(value.getUses()));
   ImplicitLocOpBuilder b(value.getLoc(), value.getContext());

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """Builds small real binaries in the current folder, and reads them with LLVM's tools."""
 
 import io

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN201
 """A CUDA program on the driver API. It runs three steps of two kernels and a copy."""
 
 import ctypes

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN201, ANN202
 import codecs
 
 import traces

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 """Runs opclock, and writes traces the way each profiler does."""
 
 import csv

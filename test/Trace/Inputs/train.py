@@ -1,4 +1,3 @@
-# ruff: noqa: ANN201
 """Trains for three steps, then for three more under its own profiler, to check opclock by."""
 
 import json

@@ -1,4 +1,3 @@
-# ruff: noqa: ANN001, ANN002, ANN201
 import csv
 import os
 import random
