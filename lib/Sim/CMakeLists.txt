@@ -34,6 +34,7 @@ set(cold_sources
   PtxLexer.cpp
   PtxParser.cpp
   Registers.cpp
+  Settings.cpp
   Symbols.cpp)
 
 add_library(opclock_sim SHARED ${hot_sources} ${cold_sources})

@@ -5,6 +5,7 @@
 
 #include "Builder.h"
 #include "Launch.h"
+#include "Settings.h"
 
 #include <functional>
 #include <set>
@@ -31,6 +32,7 @@ public:
     (*this)[handle];
     objects.erase(reinterpret_cast<uintptr_t>(handle));
   }
+  size_t size() const { return objects.size(); }
   auto begin() { return objects.begin(); }
   auto end() { return objects.end(); }
 
@@ -77,6 +79,8 @@ struct Event {
   bool timed;
   std::optional<uint64_t> cycle;
   CapturePoint point;
+  /// The context's `waits` when it was recorded.
+  uint64_t waits = 0;
 };
 
 /// The primary context: the only one there is.
@@ -91,6 +95,11 @@ struct Context {
   /// Fails, and spoils the capture, if this thread may not make a call that
   /// could synchronise with one.
   void refuseDuringCapture(const char *action);
+  /// How many things the program has made and not given back.
+  size_t objects() const {
+    return allocations + modules.size() + streams.size() + events.size() +
+           graphs.size() + executables.size();
+  }
 
   Gpu gpu;
   /// A kernel's fault, which every later call reports.
@@ -103,6 +112,9 @@ struct Context {
   Handles<CUgraphExec, Graph> executables;
   std::map<std::thread::id, Stream> perThreadStreams;
   uint64_t gridWorkspace = 0;
+  size_t allocations = 0;
+  /// How often the host has waited for the device.
+  uint64_t waits = 0;
 };
 
 /// A number for a new handle.
@@ -111,6 +123,9 @@ uintptr_t newHandle();
 /// Runs one driver call under the lock, on the current context, and turns its
 /// failure into a status. A fault comes first.
 CUresult withContext(const std::function<void(Context &)> &call);
+/// For the calls that give something back. They report a fault too, but do
+/// their work first, so that what stays is what the program forgot.
+CUresult toRelease(const std::function<void(Context &)> &call);
 /// For the calls that need no context.
 CUresult withDevice(CUdevice ordinal,
                     const std::function<void(const Device &)> &call);

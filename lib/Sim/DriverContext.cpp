@@ -2,6 +2,7 @@
 #include "Driver.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 
 using namespace opclock::sim;
@@ -21,12 +22,35 @@ struct Process {
   uintptr_t lastHandle = 0x100;
   /// Callers may keep an error string for ever.
   std::set<std::string> messages;
+  /// These four are since a `cuInit` last found no context.
+  std::optional<PlannedFailure> plan;
+  std::optional<Failure> lost;
+  uint64_t calls = 0;
+  /// The objects that contexts still held when they ended.
+  size_t abandoned = 0;
 
   CUcontext handle() { return reinterpret_cast<CUcontext>(this); }
   void endContext() {
-    if (context)
+    if (context) {
       cycle = context->gpu.cycle;
+      abandoned += context->objects();
+    }
     context.reset();
+  }
+
+  /// Counts a call, and fails it if that is the plan.
+  void count() {
+    using Reach = PlannedFailure::Reach;
+    ++calls;
+    if (lost)
+      throw Failure(*lost);
+    if (!plan || plan->call != calls)
+      return;
+    if (plan->reach == Reach::Device)
+      lost = plan->failure;
+    else if (plan->reach == Reach::Context && context && !context->fault)
+      context->fault = plan->failure;
+    throw Failure(plan->failure);
   }
 };
 
@@ -48,11 +72,9 @@ CUresult remember(CUresult status, const char *cause) {
 }
 
 template <typename Call>
-CUresult guarded(Call call) {
+CUresult locked(Call call) {
   const std::lock_guard lock(process().lock);
   try {
-    if (!process().initialised)
-      fail(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
     call(process());
     return CUDA_SUCCESS;
   } catch (const Failure &failure) {
@@ -62,6 +84,15 @@ CUresult guarded(Call call) {
   } catch (const std::exception &error) {
     return remember(CUDA_ERROR_UNKNOWN, error.what());
   }
+}
+
+template <typename Call>
+CUresult guarded(Call call) {
+  return locked([&](Process &state) {
+    if (!state.initialised)
+      fail(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
+    call(state);
+  });
 }
 
 void requireCurrent() {
@@ -74,18 +105,63 @@ void requireValid(CUcontext context) {
     fail(CUDA_ERROR_INVALID_CONTEXT, "it is not the primary context");
 }
 
+Context &currentContext() {
+  requireCurrent();
+  if (!process().context)
+    fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "it was released or reset");
+  return *process().context;
+}
+
+void reportFault(const Context &context) {
+  if (context.fault)
+    throw Failure(*context.fault);
+}
+
+void requireDevice(CUdevice ordinal) {
+  if (ordinal != 0)
+    fail(CUDA_ERROR_INVALID_DEVICE, "the simulator has only device 0");
+}
+
 } // namespace
+
+/// The driver calls that OPCLOCK_SIM_FAIL has counted.
+extern "C" [[gnu::visibility("default")]] uint64_t opclockSimulatorCalls() {
+  const std::lock_guard lock(process().lock);
+  return process().calls;
+}
+
+/// What the program has not given back, with its holds on the context.
+extern "C" [[gnu::visibility("default")]] uint64_t opclockSimulatorObjects() {
+  Process &state = process();
+  const std::lock_guard lock(state.lock);
+  return state.abandoned + state.retains + contextDepth +
+         (state.context ? state.context->objects() : 0);
+}
+
+[[gnu::destructor]] static void reportCounts() {
+  const char *plan = std::getenv("OPCLOCK_SIM_FAIL");
+  if (plan && *plan)
+    std::fputs(fmt::format("simulator: {} calls, {} objects left\n",
+                           opclockSimulatorCalls(), opclockSimulatorObjects())
+                   .c_str(),
+               stderr);
+}
 
 uintptr_t opclock::sim::newHandle() { return process().lastHandle += 8; }
 
 CUresult opclock::sim::withContext(const std::function<void(Context &)> &call) {
   return guarded([&](Process &state) {
-    requireCurrent();
-    if (!state.context)
-      fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "it was released or reset");
-    if (const std::optional<Failure> &fault = state.context->fault)
-      throw Failure(*fault);
-    call(*state.context);
+    state.count();
+    reportFault(currentContext());
+    call(currentContext());
+  });
+}
+
+CUresult opclock::sim::toRelease(const std::function<void(Context &)> &call) {
+  return guarded([&](Process &state) {
+    call(currentContext());
+    state.count();
+    reportFault(currentContext());
   });
 }
 
@@ -93,8 +169,8 @@ CUresult
 opclock::sim::withDevice(CUdevice ordinal,
                          const std::function<void(const Device &)> &call) {
   return guarded([&](Process &state) {
-    if (ordinal != 0)
-      fail(CUDA_ERROR_INVALID_DEVICE, "the simulator has only device 0");
+    state.count();
+    requireDevice(ordinal);
     call(state.device);
   });
 }
@@ -102,16 +178,21 @@ opclock::sim::withDevice(CUdevice ordinal,
 CUresult cuInit(unsigned flags) {
   if (flags != 0)
     return CUDA_ERROR_INVALID_VALUE;
-  const std::lock_guard lock(process().lock);
-  process().initialised = true;
-  return CUDA_SUCCESS;
+  return locked([](Process &state) {
+    if (!state.context) {
+      state.plan = plannedFailure();
+      state.lost.reset();
+      state.calls = state.abandoned = 0;
+    }
+    state.count();
+    state.initialised = true;
+  });
 }
 
 CUresult cuDriverGetVersion(int *version) {
-  if (!version)
-    return CUDA_ERROR_INVALID_VALUE;
-  *version = CUDA_VERSION;
-  return CUDA_SUCCESS;
+  return locked([&](Process &) {
+    required(version) = static_cast<int>(chosenDriver().value_or(CUDA_VERSION));
+  });
 }
 
 CUresult cuGetErrorName(CUresult status, const char **name) {
@@ -152,11 +233,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice ordinal) {
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice ordinal) {
-  return withDevice(ordinal, [](const Device &) {
-    if (process().retains == 0)
+  return guarded([&](Process &state) {
+    requireDevice(ordinal);
+    if (state.retains == 0)
       fail(CUDA_ERROR_INVALID_CONTEXT, "the primary context is not retained");
-    if (--process().retains == 0)
-      process().endContext();
+    if (--state.retains == 0)
+      state.endContext();
+    state.count();
   });
 }
 

@@ -1,24 +1,9 @@
 // The driver API: checks a launch against the device's limits, and submits it.
 #include "Driver.h"
 
-#include <charconv>
-#include <cstdlib>
 #include <cstring>
 
 using namespace opclock::sim;
-
-static std::optional<uint64_t> numberFromEnvironment(const char *name) {
-  const char *text = std::getenv(name);
-  if (!text || !*text)
-    return std::nullopt;
-  uint64_t number = 0;
-  const char *last = text + std::strlen(text);
-  const auto [stop, error] = std::from_chars(text, last, number);
-  if (error != std::errc() || stop != last)
-    fail(CUDA_ERROR_INVALID_VALUE,
-         "{} must be a whole number from 0 to 2^64 - 1", name);
-  return number;
-}
 
 static void checkExtent(const char *what, Extent extent, Extent most) {
   for (unsigned axis = 0; axis < 3; ++axis)
@@ -156,6 +141,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
       const auto &cluster = attribute.value.clusterDim;
       if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
         cooperative = attribute.value.cooperative != 0;
+      else if (attribute.id ==
+               CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE)
+        continue;
       else if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
         fail(CUDA_ERROR_NOT_SUPPORTED,
              "the simulator has no launch attribute {}", int{attribute.id});

@@ -49,6 +49,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
       fail(CUDA_ERROR_INVALID_VALUE, "the size is 0, or the pointer null");
     context.refuseDuringCapture("allocating memory");
     *address = context.gpu.memory.allocate(size);
+    ++context.allocations;
   });
 }
 
@@ -60,6 +61,7 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
            "the size is 0, the pointer null or the flags unknown");
     context.refuseDuringCapture("allocating memory");
     *address = context.gpu.memory.allocateManaged(size);
+    ++context.allocations;
   });
 }
 
@@ -75,10 +77,12 @@ CUresult cuMemHostUnregister(void *pointer) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return withContext([&](Context &context) {
+  return toRelease([&](Context &context) {
     context.refuseDuringCapture("freeing memory");
-    if (address != 0)
-      context.gpu.memory.free(address);
+    if (address == 0)
+      return;
+    context.gpu.memory.free(address);
+    --context.allocations;
   });
 }
 
@@ -153,7 +157,8 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) {
 }
 
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) {
-  return cuMemcpyDtoHAsync(to, from, size, nullptr);
+  const CUresult status = cuMemcpyDtoHAsync(to, from, size, nullptr);
+  return status == CUDA_SUCCESS ? cuStreamSynchronize(nullptr) : status;
 }
 
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {

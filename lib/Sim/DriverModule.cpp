@@ -56,12 +56,26 @@ static void load(Context &context, const ptx::Module &source, Module &module) {
   }
 }
 
+/// 84 for PTX 8.4, which came with CUDA 12.4. CUDA 12.6 brought no new one.
+static uint64_t newestPtx(uint64_t driver) {
+  const uint64_t major = driver / 1000, minor = driver % 1000 / 10;
+  return (major * 10) + minor - (major == 12 && minor >= 6 ? 41 : 40);
+}
+
 static CUmodule loadImage(Context &context, const char *image) {
+  const std::optional<uint64_t> driver = chosenDriver();
   // The magic numbers of a cubin and a fatbin.
   if (std::strncmp(image, "\177ELF", 4) == 0 ||
       std::strncmp(image, "\x50\xED\x55\xBA", 4) == 0)
-    fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "the simulator runs only PTX");
+    // A driver for CUDA 12 takes CUDA 13's cubins for damaged ones.
+    fail(driver && *driver < 13000 ? CUDA_ERROR_INVALID_IMAGE
+                                   : CUDA_ERROR_NO_BINARY_FOR_GPU,
+         "the simulator runs only PTX");
   const ptx::Module source = ptx::parse(image);
+  if (driver && source.version > newestPtx(*driver))
+    fail(CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+         "the driver is older than PTX {}.{}", source.version / 10,
+         source.version % 10);
   const Device &device = context.gpu.device;
   if (const unsigned own = (device.major * 10) + device.minor;
       source.target > own)
@@ -129,7 +143,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 }
 
 CUresult cuModuleUnload(CUmodule module) {
-  return withContext([&](Context &context) {
+  return toRelease([&](Context &context) {
     unload(context, context.modules[module]);
     context.modules.remove(module);
   });

@@ -3,6 +3,10 @@
 
 using namespace opclock::sim;
 
+/// Which captures keep this thread from calls that could synchronise.
+static thread_local CUstreamCaptureMode threadMode =
+    CU_STREAM_CAPTURE_MODE_GLOBAL;
+
 [[noreturn]] static void spoil(Capture &capture, CUresult status,
                                const char *action) {
   capture.invalidated = true;
@@ -37,12 +41,22 @@ Stream *Context::findStream(CUstream handle) {
 }
 
 void Context::refuseDuringCapture(const char *action) {
+  if (threadMode == CU_STREAM_CAPTURE_MODE_RELAXED)
+    return;
   forEachCapturingStream(*this, [&](Stream &, Capture &capture) {
-    if (capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL ||
-        (capture.mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL &&
-         capture.thread == std::this_thread::get_id()))
+    if (capture.thread == std::this_thread::get_id()
+            ? capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED
+            : capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+                  threadMode == CU_STREAM_CAPTURE_MODE_GLOBAL)
       spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, action);
   });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  if (!mode)
+    return CUDA_ERROR_INVALID_VALUE;
+  std::swap(*mode, threadMode);
+  return CUDA_SUCCESS;
 }
 
 /// Where the stream is in its capture, or null if it isn't capturing.
@@ -69,6 +83,7 @@ CUresult cuCtxSynchronize() {
       spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
             "synchronising the context");
     });
+    ++context.waits;
   });
 }
 
@@ -81,7 +96,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
-  return withContext([&](Context &context) {
+  return toRelease([&](Context &context) {
     const CapturePoint &point = context.streams[stream].point;
     if (point.active() && point.capture->origin == stream)
       point.capture->ended = true;
@@ -95,6 +110,8 @@ CUresult cuStreamSynchronize(CUstream handle) {
     if (stream && stream->point.active())
       spoil(*stream->point.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
             "synchronising the stream");
+    context.refuseDuringCapture("waiting for a stream");
+    ++context.waits;
   });
 }
 
@@ -140,7 +157,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 }
 
 CUresult cuEventDestroy(CUevent event) {
-  return withContext([&](Context &context) { context.events.remove(event); });
+  return toRelease([&](Context &context) { context.events.remove(event); });
 }
 
 CUresult cuEventRecord(CUevent handle, CUstream stream) {
@@ -149,7 +166,7 @@ CUresult cuEventRecord(CUevent handle, CUstream stream) {
     if (const CapturePoint *point = capturePoint(context, stream))
       event = {event.timed, std::nullopt, *point};
     else
-      event = {event.timed, context.gpu.cycle};
+      event = {event.timed, context.gpu.cycle, {}, context.waits};
   });
 }
 
@@ -162,8 +179,11 @@ static const Event &uncapturedEvent(Context &context, CUevent handle) {
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return withContext(
-      [&](Context &context) { uncapturedEvent(context, event); });
+  return withContext([&](Context &context) {
+    uncapturedEvent(context, event);
+    context.refuseDuringCapture("waiting for an event");
+    ++context.waits;
+  });
 }
 
 CUresult cuEventQuery(CUevent event) { return cuEventSynchronize(event); }
@@ -174,6 +194,8 @@ static CUresult elapsedTime(float *milliseconds, CUevent start, CUevent end) {
       const Event &event = uncapturedEvent(context, handle);
       if (!event.timed || !event.cycle)
         fail(CUDA_ERROR_INVALID_HANDLE, "the event has recorded no time");
+      if (event.waits == context.waits)
+        fail(CUDA_ERROR_NOT_READY, "nothing has waited for the event");
       return context.gpu.device.nanoseconds(*event.cycle);
     };
     required(milliseconds) =
@@ -258,6 +280,15 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
   });
 }
 
+CUresult cuGraphUpload(CUgraphExec executable, CUstream stream) {
+  return withContext([&](Context &context) {
+    context.executables[executable];
+    if (CapturePoint *point = capturePoint(context, stream))
+      spoil(*point->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            "uploading a graph");
+  });
+}
+
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return withContext([&](Context &context) {
     const Graph &graph = context.executables[executable];
@@ -272,10 +303,10 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
-  return withContext(
+  return toRelease(
       [&](Context &context) { context.executables.remove(executable); });
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-  return withContext([&](Context &context) { context.graphs.remove(graph); });
+  return toRelease([&](Context &context) { context.graphs.remove(graph); });
 }

@@ -93,6 +93,8 @@ struct Function {
 };
 
 struct Module {
+  /// 84 for PTX 8.4.
+  unsigned version = 0;
   /// 90 for sm_90.
   unsigned target = 0;
   std::vector<Variable> variables;

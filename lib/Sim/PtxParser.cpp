@@ -71,8 +71,7 @@ public:
   explicit Parser(std::string_view text) : lexer(text) {}
 
   Module parseModule() {
-    lexer.expect(".version");
-    lexer.next();
+    parseVersion();
     parseTarget();
     while (!lexer.peek().empty())
       parseTopLevel();
@@ -82,6 +81,14 @@ public:
   }
 
 private:
+  void parseVersion() {
+    lexer.expect(".version");
+    std::string digits(lexer.peek());
+    if (std::erase(digits, '.') != 1 || !readNumber(digits, module.version))
+      lexer.unexpected("a version such as 8.0");
+    lexer.next();
+  }
+
   void parseTarget() {
     lexer.expect(".target");
     std::string_view name = lexer.peek();

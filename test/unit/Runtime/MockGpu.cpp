@@ -3,8 +3,8 @@
 // structs.
 //
 // A kernel's record lasts 500 ns less than events find. MOCK_CUPTI makes it
-// misbehave: taken, denied, dropped, untimed, silent or ancient. With cuda12 it
-// gives that release's shorter records.
+// misbehave: taken, denied, dropped, untimed, incomplete, silent or ancient.
+// With cuda12 it gives that release's shorter records.
 
 #include <cupti_activity.h>
 #include <cupti_version.h>
@@ -89,6 +89,7 @@ CUresult record(std::vector<Kernel> kernels, CUstream stream, Launch launch) {
   cuEventRecord(before, stream);
   CUresult result = launch();
   cuEventRecord(after, stream);
+  cuEventSynchronize(after);
   float ms = 0;
   cuEventElapsedTime(&ms, before, after);
   cuEventDestroy(before);
@@ -265,6 +266,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t) {
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t size,
                                        CUpti_Activity **record) {
+  if (*record && mode("incomplete"))
+    return CUPTI_ERROR_INVALID_KIND;
   uint8_t *next =
       *record ? reinterpret_cast<uint8_t *>(*record) + sizeOf((*record)->kind)
               : buffer;

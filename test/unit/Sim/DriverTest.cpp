@@ -199,11 +199,25 @@ TEST_F(Driver, AGraphRunsOnlyWhenLaunchedWithTheArgumentsItCaptured) {
   EXPECT_EQ(cuGraphLaunch(executable, stream), CUDA_ERROR_INVALID_HANDLE);
 }
 
+TEST_F(Driver, AnEventHasNoTimeUntilTheHostHasWaited) {
+  CUevent event = nullptr;
+  check(cuEventCreate(&event, 0));
+  check(cuEventRecord(event, nullptr));
+  float milliseconds = 1;
+  EXPECT_EQ(cuEventElapsedTime(&milliseconds, event, event),
+            CUDA_ERROR_NOT_READY);
+  check(cuCtxSynchronize());
+  check(cuEventElapsedTime(&milliseconds, event, event));
+  EXPECT_EQ(milliseconds, 0);
+}
+
 TEST_F(Driver, WaitingDuringACaptureInvalidatesIt) {
   const CUstream stream = newStream(CU_STREAM_DEFAULT);
   CUdeviceptr address = Buffer<int>(1).address;
   const std::pair<std::function<CUresult()>, CUresult> cases[] = {
       {[&] { return cuStreamSynchronize(stream); },
+       CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED},
+      {[&] { return cuStreamSynchronize(newStream()); },
        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED},
       {cuCtxSynchronize, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED},
       {[&] { return cuMemAlloc(&address, 4); },

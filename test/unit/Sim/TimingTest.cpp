@@ -32,6 +32,7 @@ protected:
     check(cuEventRecord(start, nullptr));
     work();
     check(cuEventRecord(end, nullptr));
+    check(cuEventSynchronize(end));
     float milliseconds = 0;
     check(cuEventElapsedTime(&milliseconds, start, end));
     return milliseconds * 1e3;
