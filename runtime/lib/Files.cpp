@@ -5,6 +5,7 @@
 #include "opclock/Runtime/Tensor.h"
 
 #include <cerrno>
+#include <csignal>
 #include <fcntl.h>
 #include <filesystem>
 #include <sys/stat.h>
@@ -64,8 +65,28 @@ fs::path followLinks(const std::string &path) {
   failTo("write", path, ELOOP);
 }
 
+/// While it lives, the signals that usually end a process wait.
+class HeldSignals {
+public:
+  HeldSignals() {
+    sigset_t held;
+    ::sigemptyset(&held);
+    for (int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ})
+      ::sigaddset(&held, signal);
+    ::pthread_sigmask(SIG_BLOCK, &held, &before);
+  }
+  ~HeldSignals() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  HeldSignals(const HeldSignals &) = delete;
+  HeldSignals &operator=(const HeldSignals &) = delete;
+
+private:
+  sigset_t before = {};
+};
+
 /// Returns an `errno` value, or 0.
 int replace(const fs::path &target, std::optional<mode_t> mode, Parts parts) {
+  // So that the temporary file never stays behind.
+  HeldSignals held;
   fs::path temporary;
   int descriptor = -1;
   for (int attempt = 0; descriptor < 0; ++attempt) {

@@ -1,15 +1,40 @@
 #include "ToolMain.h"
 
 #include "opclock/Report/Text.h"
+#include "opclock/Runtime/Error.h"
 #include "opclock/Runtime/Files.h"
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace opclock::tool {
 namespace {
+
+/// The main thread holds these signals back while it replaces a file, so no
+/// other thread may act on them.
+void endOnMainThread(int signal) {
+  if (::gettid() == ::getpid())
+    std::signal(signal, SIG_DFL);
+  ::tgkill(::getpid(), ::getpid(), signal);
+}
+
+void handleSignals() {
+  // Unlike ignoring a signal, a handler doesn't pass to programs that we start.
+  auto handle = [](int signal, void (*handler)(int)) {
+    if (std::signal(signal, handler) == SIG_IGN)
+      std::signal(signal, SIG_IGN);
+  };
+  for (int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+    handle(signal, endOnMainThread);
+  // The write then fails, and its error names the file.
+  for (int signal : {SIGPIPE, SIGXFSZ})
+    handle(signal, [](int) {});
+}
 
 void tellError(const CLI::App &app, std::string_view message) {
   tell(fmt::format("{}: error: {}", app.get_name(), message));
@@ -56,6 +81,7 @@ int toolMain(CLI::App &app, int argc, char **argv,
     app.name(std::filesystem::path(argv[0]).filename());
   app.set_version_flag("--version", app.get_name() + " " OPCLOCK_VERSION,
                        "Print the version and exit");
+  handleSignals();
   int status = parseAndRun(app, argc, argv, body);
   if (std::fflush(stdout) != 0 || std::ferror(stdout)) {
     tellError(app, "cannot write to standard output");
@@ -65,10 +91,15 @@ int toolMain(CLI::App &app, int argc, char **argv,
 }
 
 void writeResult(const std::string &path, std::string_view text) {
-  if (path.empty() || path == "-")
-    std::fwrite(text.data(), 1, text.size(), stdout);
-  else
-    rt::writeFile(path, text);
+  if (!path.empty() && path != "-")
+    return rt::writeFile(path, text);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+      std::fflush(stdout) == 0)
+    return;
+  std::string reason = std::strerror(errno);
+  // So that it is reported once.
+  std::clearerr(stdout);
+  throw rt::Error("cannot write to standard output: " + reason);
 }
 
 void refuseToOverwrite(const std::string &output, const std::string &input) {
