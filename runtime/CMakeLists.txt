@@ -17,6 +17,7 @@ add_library(OpclockRuntime STATIC
   lib/JsonWriter.cpp
   lib/KernelLog.cpp
   lib/KernelProfiler.cpp
+  lib/LoadModule.cpp
   lib/Npy.cpp
   lib/Profile.cpp
   lib/ReadManifest.cpp

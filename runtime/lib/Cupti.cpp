@@ -187,8 +187,11 @@ void CuptiActivity::deliver(CUcontext context, uint32_t stream, uint8_t *buffer,
   if (std::scoped_lock lock(clientMutex); client) {
     const Cupti &cupti = client->cupti;
     CUpti_Activity *record = nullptr;
-    while (used != 0 &&
-           cupti.getNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
+    CUptiResult status = CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (used != 0) {
+      status = cupti.getNextRecord(buffer, used, &record);
+      if (status != CUPTI_SUCCESS)
+        break;
       try {
         client->sink(*record);
       } catch (const std::exception &) {
@@ -196,6 +199,9 @@ void CuptiActivity::deliver(CUcontext context, uint32_t stream, uint8_t *buffer,
         ++client->lostRecords;
       }
     }
+    // An incomplete record hides the rest of its buffer.
+    if (status != CUPTI_ERROR_MAX_LIMIT_REACHED)
+      ++client->lostRecords;
     size_t dropped = 0;
     if (cupti.getNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
       client->lostRecords += dropped;

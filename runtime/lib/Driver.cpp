@@ -53,6 +53,10 @@ Driver Driver::load(const std::string &library) {
 }
 
 std::string Driver::describe(CUresult result) const {
+  // The stub fails every call, also those that name an error.
+  if (result == CUDA_ERROR_STUB_LIBRARY)
+    return "the libcuda.so.1 that was found is the toolkit's stub, not a "
+           "driver";
   const char *name = nullptr, *text = nullptr;
   if (getErrorName(result, &name) != CUDA_SUCCESS ||
       getErrorString(result, &text) != CUDA_SUCCESS)
@@ -80,9 +84,11 @@ std::string findSimulator() {
 
 ContextGuard::ContextGuard(const Device &device) : driver(device.driver()) {
   driver.check(driver.ctxPushCurrent(device.context()), "use the device");
+  driver.exchangeCaptureMode(&otherMode);
 }
 
 ContextGuard::~ContextGuard() {
+  driver.exchangeCaptureMode(&otherMode);
   CUcontext popped = nullptr;
   driver.ctxPopCurrent(&popped);
 }

@@ -1,6 +1,7 @@
 #include "opclock/Runtime/Resources.h"
 
 #include "Fail.h"
+#include "LoadModule.h"
 #include "opclock/Runtime/Driver.h"
 #include "opclock/Runtime/Tensor.h"
 
@@ -12,12 +13,13 @@ namespace {
 /// Ignores errors: after a fault every call fails, and that is already known.
 template <typename Destroy, typename Handle>
 void release(const Device &device, Destroy Driver::*destroy, Handle handle) {
-  const Driver &driver = device.driver();
-  if (driver.ctxPushCurrent(device.context()) != CUDA_SUCCESS)
+  try {
+    ContextGuard guard(device);
+    (device.driver().*destroy)(handle);
+  } catch (const Error &) {
+    // The driver has shut down, and has taken the object with it.
     return;
-  (driver.*destroy)(handle);
-  CUcontext popped = nullptr;
-  driver.ctxPopCurrent(&popped);
+  }
 }
 
 template <typename T>
@@ -228,31 +230,13 @@ void Function::launch(StreamRef stream, const LaunchShape &shape,
 Module::Module(const Device &device, const std::string &cubin,
                const std::string &ptx, std::string_view purpose)
     : handle(nullptr, {&device}) {
-  ContextGuard cuda(device);
-  CUmodule module = nullptr;
-  std::array<char, 4096> log = {};
-  auto load = [&](const std::string &image) {
-    log = {};
-    std::array options = {CU_JIT_ERROR_LOG_BUFFER,
-                          CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes it so.
-    void *logSize = reinterpret_cast<void *>(log.size() - 1);
-    std::array<void *, 2> values = {log.data(), logSize};
-    return cuda->moduleLoadDataEx(&module, image.c_str(), options.size(),
-                                  options.data(), values.data());
-  };
-  CUresult result = cubin.empty() ? CUDA_ERROR_NO_BINARY_FOR_GPU : load(cubin);
-  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU && !ptx.empty())
-    result = load(ptx);
-  if (result == CUDA_SUCCESS) {
-    handle.reset(module);
-    return;
-  }
-  std::string reason = cuda->describe(result);
-  if (reason.find(log.data()) == std::string::npos)
-    reason += fmt::format(": {}", log.data());
-  fail("cannot load {} on {} ({}): {}", purpose, device.info().name,
-       device.info().arch, reason);
+  LoadResult result = loadModule(device, (cubin.empty() ? ptx : cubin).c_str());
+  if (result.wrongBinary() && !cubin.empty() && !ptx.empty())
+    result = loadModule(device, ptx.c_str());
+  if (result.status != CUDA_SUCCESS)
+    fail("cannot load {} on {} ({}): {}", purpose, device.info().name,
+         device.info().arch, result.reason);
+  handle.reset(result.module);
 }
 
 Function Module::function(const std::string &name) const {
@@ -285,6 +269,8 @@ Graph::Graph(const Device &device, StreamRef stream,
   cuda->graphDestroy(graph);
   cuda->check(result, "instantiate a graph");
   handle.reset(executable);
+  // Else the first launch would do this, between the events that time it.
+  cuda->check(cuda->graphUpload(executable, stream), "upload a graph");
 }
 
 void Graph::launch(StreamRef stream, std::string_view action) const {

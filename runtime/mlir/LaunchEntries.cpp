@@ -1,9 +1,9 @@
 // The mgpu entry points for modules and launches. Their names
 // and signatures are those that MLIR 22 calls.
 #include "Fail.h"
+#include "LoadModule.h"
 #include "Program.h"
 
-#include <bit>
 #include <utility>
 
 using namespace opclock::rt;
@@ -16,24 +16,15 @@ thread_local void *nextBuffer = nullptr;
 thread_local std::array<char, 128> latestKernel = {};
 
 CUmodule load(const void *image, std::optional<int> optLevel) {
-  return withDriver([&](const Driver &cuda) {
-    std::array<char, 4096> log = {};
-    std::array options = {CU_JIT_ERROR_LOG_BUFFER,
-                          CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-                          CU_JIT_OPTIMIZATION_LEVEL};
-    std::array<void *, 3> values = {
-        log.data(), std::bit_cast<void *>(log.size() - 1),
-        std::bit_cast<void *>(intptr_t{optLevel.value_or(0)})};
-    CUmodule module = nullptr;
-    const CUresult result = cuda.moduleLoadDataEx(
-        &module, image, optLevel ? 3 : 2, options.data(), values.data());
-    if (result == CUDA_SUCCESS)
-      return module;
-    std::string reason = cuda.describe(result);
-    if (reason.find(log.data()) == std::string::npos)
-      reason += fmt::format(": {}", log.data());
-    const DeviceInfo &info = Program::get().device().info();
-    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
+  return orExit([&] {
+    const Device &device = Program::get().device();
+    LoadResult result =
+        loadModule(device, static_cast<const char *>(image), optLevel);
+    if (result.status == CUDA_SUCCESS)
+      return result.module;
+    std::string &reason = result.reason;
+    const DeviceInfo &info = device.info();
+    if (result.wrongBinary())
       reason += "; lower with cubin-format=isa";
     else if (reason.find("__nv_") != std::string::npos)
       reason += "; to link libdevice, lower with CUDA_ROOT set to the toolkit";
@@ -165,14 +156,19 @@ mgpuLaunchClusterKernel(CUfunction function, intptr_t clusterX,
                         CUstream stream, void **arguments, void **extra) {
   launch(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes,
          stream, [&](const Driver &cuda, const LaunchShape &shape) {
-           CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
-           cluster.value.clusterDim = {static_cast<unsigned>(clusterX),
-                                       static_cast<unsigned>(clusterY),
-                                       static_cast<unsigned>(clusterZ)};
+           std::array<CUlaunchAttribute, 2> cluster = {
+               {{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION},
+                {CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE}}};
+           // As MLIR's own runtime does, so that blocks are placed the same.
+           cluster[1].value.clusterSchedulingPolicyPreference =
+               CU_CLUSTER_SCHEDULING_POLICY_SPREAD;
+           cluster[0].value.clusterDim = {static_cast<unsigned>(clusterX),
+                                          static_cast<unsigned>(clusterY),
+                                          static_cast<unsigned>(clusterZ)};
            const auto &[grid, block, cooperative, shared] = shape;
-           const CUlaunchConfig config = {grid[0],  grid[1],  grid[2], block[0],
-                                          block[1], block[2], shared,  stream,
-                                          &cluster, 1};
+           const CUlaunchConfig config = {
+               grid[0],  grid[1], grid[2], block[0],       block[1],
+               block[2], shared,  stream,  cluster.data(), cluster.size()};
            return cuda.launchKernelEx(&config, function, arguments, extra);
          });
 }

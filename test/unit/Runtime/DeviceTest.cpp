@@ -126,6 +126,44 @@ TEST_F(OnDevice, TakesThePtxWhenTheCubinIsForAnotherGpu) {
                "cannot load my code");
 }
 
+TEST(OlderDriver, TakesThePtxOfANewerToolkit) {
+  std::string ptx = replaced(plainImage(Twice).ptx, "7.0", "9.0");
+  for (const char *release : {"12000", "12040", "12060", "12090"}) {
+    ScopedVariable old("OPCLOCK_SIM_DRIVER", release);
+    Device device({Kind::Sim});
+    {
+      ContextGuard cuda(device);
+      CUmodule module = nullptr;
+      EXPECT_EQ(
+          cuda->moduleLoadDataEx(&module, ptx.c_str(), 0, nullptr, nullptr),
+          CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+    }
+    Module module(device, "\177ELF", ptx, "m");
+    EXPECT_GT(module.function("k").blocksPerSm({}), 0);
+    EXPECT_ERROR(Module(device, "\177ELF", "", "m"), "INVALID_IMAGE",
+                 "the driver is for CUDA 12.");
+  }
+}
+
+TEST_F(OnDevice, ProfilingSpoilsNoCaptureOfTheProgram) {
+  const Driver &cuda = device.driver();
+  Stream captured(device);
+  ContextGuard guard(device);
+  ASSERT_EQ(cuda.streamBeginCapture(captured, CU_STREAM_CAPTURE_MODE_GLOBAL),
+            CUDA_SUCCESS);
+  std::thread([&] {
+    EXPECT_NO_THROW(
+        KernelProfiler(device, *probedImage(Twice).manifest, calibrate(device))
+            .read(Stream(device)));
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    cuda.exchangeCaptureMode(&mode);
+    EXPECT_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  }).join();
+  CUgraph graph = nullptr;
+  ASSERT_EQ(cuda.streamEndCapture(captured, &graph), CUDA_SUCCESS);
+  cuda.graphDestroy(graph);
+}
+
 TEST_F(OnDevice, CalibrationFindsTheClockRateAndRanksTheProbes) {
   Calibration calibration = calibrate(device);
   EXPECT_TRUE(calibration.clockMeasured);

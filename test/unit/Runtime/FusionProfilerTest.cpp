@@ -112,6 +112,7 @@ TEST_F(Fusions, EachFallbackSaysWhyAndGivesTheEventsTimes) {
   expectFallback("MOCK_CUPTI", "taken", "taken by another profiler");
   expectFallback("MOCK_CUPTI", "denied", "INSUFFICIENT_PRIVILEGES");
   expectFallback("MOCK_CUPTI", "dropped", "CUPTI lost");
+  expectFallback("MOCK_CUPTI", "incomplete", "CUPTI lost");
   expectFallback("MOCK_CUPTI", "untimed", "could not time kernel 'k'");
   expectFallback("MOCK_CUPTI", "silent", "saw no kernel");
   expectFallback("MOCK_CUPTI", "ancient", "version 14");

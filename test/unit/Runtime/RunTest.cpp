@@ -1,8 +1,10 @@
 #include "opclock/Runtime/Run.h"
 #include "Kernels.h"
 #include "Support.h"
+#include "opclock/Runtime/Driver.h"
 #include "opclock/Runtime/Timing.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 using namespace opclock::rt;
@@ -55,6 +57,62 @@ protected:
 
   Device device{{DeviceChoice::Kind::Sim}};
 };
+
+uint64_t simulatorCount(const char *function) {
+  void *library = ::dlopen(findSimulator().c_str(), RTLD_NOW);
+  return reinterpret_cast<uint64_t (*)()>(::dlsym(library, function))();
+}
+
+TEST(Faults, EachDriverCallOfARunMayFail) {
+  Bundle bundle = chain({GridBarrier});
+  // A run gives the right outputs, or an error. Returns that, or nothing.
+  auto runWith = [&](const std::string &failure) -> std::string {
+    ScopedVariable plan("OPCLOCK_SIM_FAIL", failure.c_str());
+    try {
+      RunResult result = run(
+          Device({DeviceChoice::Kind::Sim}), bundle, randomInputs(bundle, 0),
+          {.probes = ProbeMode::Ops, .fusion = FusionTiming::Events});
+      EXPECT_EQ(valuesOf<uint32_t>(result.outputs.at(0)),
+                std::vector(Blocks * Threads, Blocks));
+      EXPECT_EQ(result.profile.value().kernels.at(0).warps, Warps);
+      return "";
+    } catch (const Error &error) {
+      return error.what();
+    }
+  };
+  ASSERT_EQ(runWith("memory:0"), "");
+  uint64_t calls = simulatorCount("opclockSimulatorCalls");
+  for (const auto &[kind, status] : {std::pair("memory:", "OUT_OF_MEMORY"),
+                                     {"launch:", "LAUNCH_FAILED"},
+                                     {"device:", "ECC_UNCORRECTABLE"}}) {
+    uint64_t errors = 0;
+    for (uint64_t call = 1; call <= calls; ++call) {
+      std::string failure = kind + std::to_string(call);
+      std::string error = runWith(failure);
+      errors += !error.empty();
+      EXPECT_TRUE(error.empty() || (error.starts_with("cannot ") &&
+                                    error.find(status) != std::string::npos))
+          << failure << ": " << error;
+      EXPECT_EQ(simulatorCount("opclockSimulatorObjects"), 0U) << failure;
+    }
+    // The other calls give something back, or only inform.
+    EXPECT_GT(errors, calls * 2 / 3);
+  }
+}
+
+TEST(Faults, TheSimulatorCountsWhatIsNotGivenBack) {
+  {
+    Device device({DeviceChoice::Kind::Sim});
+    ContextGuard cuda(device);
+    CUdeviceptr memory = 0;
+    CUevent event = nullptr;
+    cuda->memAlloc(&memory, 4);
+    cuda->eventCreate(&event, 0);
+  }
+  EXPECT_EQ(simulatorCount("opclockSimulatorObjects"), 2U);
+  ScopedVariable plan("OPCLOCK_SIM_FAIL", "memory");
+  EXPECT_ERROR(Device({DeviceChoice::Kind::Sim}), "must be memory:N");
+}
 
 TEST_F(Running, RunsKernelsInOrderWithoutProbes) {
   Bundle bundle = chain({Twice, Twice});

@@ -50,12 +50,14 @@
   X(streamWaitEvent, cuStreamWaitEvent)                                        \
   X(streamBeginCapture, cuStreamBeginCapture_v2)                               \
   X(streamEndCapture, cuStreamEndCapture)                                      \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode)                    \
   X(eventCreate, cuEventCreate)                                                \
   X(eventDestroy, cuEventDestroy_v2)                                           \
   X(eventRecord, cuEventRecord)                                                \
   X(eventSynchronize, cuEventSynchronize)                                      \
   X(eventElapsedTime, cuEventElapsedTime)                                      \
   X(graphInstantiate, cuGraphInstantiateWithFlags)                             \
+  X(graphUpload, cuGraphUpload)                                                \
   X(graphLaunch, cuGraphLaunch)                                                \
   X(graphDestroy, cuGraphDestroy)                                              \
   X(graphExecDestroy, cuGraphExecDestroy)
@@ -85,7 +87,8 @@ struct Driver {
 std::string findSimulator();
 
 /// Makes a device's context current on this thread for a while. The thread's
-/// own comes back afterwards, so that cudart is not disturbed.
+/// own comes back afterwards, so that cudart is not disturbed. Meanwhile the
+/// thread may allocate and wait without spoiling a graph capture elsewhere.
 class ContextGuard {
 public:
   explicit ContextGuard(const Device &device);
@@ -97,6 +100,7 @@ public:
 
 private:
   const Driver &driver;
+  CUstreamCaptureMode otherMode = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 } // namespace opclock::rt
