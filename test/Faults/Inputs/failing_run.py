@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 KINDS = [("memory", "OUT_OF_MEMORY"), ("launch", "LAUNCH_FAILED"), ("device", "ECC_UNCORRECTABLE")]
+FLAGS = "--kernel-profile --fusion-profile --verify --profile-out=profile.json --output-dir=."
 FILES = [Path("profile.json"), Path("output0.npy")]
 
 
@@ -14,8 +15,7 @@ def run(failure):
     for file in FILES:
         file.write_bytes(b"earlier")
     done = subprocess.run(
-        ["opclock", "run", sys.argv[1], "--kernel-profile", "--fusion-profile", "--verify"]
-        + ["--profile-out=profile.json", "--output-dir=."],
+        ["opclock", "run", sys.argv[1], *FLAGS.split()],
         env={**os.environ, "OPCLOCK_SIM_FAIL": failure},
         capture_output=True,
         text=True,
