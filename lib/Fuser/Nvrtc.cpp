@@ -1,6 +1,7 @@
 #include "Nvrtc.h"
 
 #include "opclock/Binary/Cubin.h"
+#include "opclock/Fuser/Compiler.h"
 #include "opclock/Runtime/Error.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -30,15 +31,27 @@ std::string fuser::nvrtcRelease() {
   return llvm::formatv("{0}.{1}", version().first, version().second);
 }
 
-void fuser::checkArch(const std::string &arch) {
+/// From the oldest to the newest.
+static std::vector<int> supportedArchs() {
   int count = 0;
   check(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> numbers(count);
   check(nvrtcGetSupportedArchs(numbers.data()));
+  std::erase_if(numbers, [](int number) { return number < kOldestArch; });
+  return numbers;
+}
+
+std::string fuser::archFor(int device) {
+  std::vector<int> numbers = supportedArchs();
+  auto newer = llvm::upper_bound(numbers, device);
+  return "sm_" +
+         std::to_string(newer == numbers.begin() ? device : *std::prev(newer));
+}
+
+void fuser::checkArch(const std::string &arch) {
   std::vector<std::string> names;
-  for (int number : numbers)
-    if (number >= kOldestArch)
-      names.push_back("sm_" + std::to_string(number));
+  for (int number : supportedArchs())
+    names.push_back("sm_" + std::to_string(number));
   if (!llvm::is_contained(names, arch))
     throw rt::Error(llvm::formatv(
         "can't compile for '{0}'; with NVRTC {1} the choices are {2}", arch,

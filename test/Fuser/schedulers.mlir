@@ -5,7 +5,7 @@
 // RUN: fuserc %s --entry=pointwise --verify
 // RUN: fuserc %s --entry=pointwise --verify --kernel-profile --schedule=tile=4 | grep 'pointwise: 3737 elements'
 // POINTWISE: _kernel0: tiled transpose: 1 x 37 x 101
-// POINTWISE-NOT: tmp
+// POINTWISE-NOT: tmp0
 func.func @pointwise(%x: tensor<101x37xf32>, %bias: tensor<37xf32>) -> tensor<37x101xf32> {
   %empty = tensor.empty() : tensor<37x101xf32>
   %t = linalg.transpose ins(%x : tensor<101x37xf32>) outs(%empty : tensor<37x101xf32>)
@@ -86,7 +86,7 @@ func.func @siblings(%x: tensor<100003xf32>) -> (tensor<f32>, tensor<f32>) {
 // RUN: fuserc %s --entry=dependent --emit=segments | %{check}=DEPENDENT
 // RUN: fuserc %s --entry=dependent --verify --kernel-profile --repeat=2
 // DEPENDENT: _kernel0: cooperative: 1 x 100003
-// DEPENDENT-NOT: tmp
+// DEPENDENT-NOT: tmp0
 // DEPENDENT: why {{.*}} wait for each other
 func.func @dependent(%x: tensor<100003xf32>) -> tensor<100003xf32> {
   %max_init = arith.constant dense<0xFF800000> : tensor<f32>
@@ -121,7 +121,7 @@ func.func @cut(%x: tensor<40x40xf32>) -> tensor<40xf32> {
 // RUN: fuserc %s --entry=matmul --verify
 // RUN: fuserc %s --entry=matmul --verify --kernel-profile --schedule=block=256 | grep 'squares of 64'
 // MATMUL: _kernel0: matmul: 1 x 67 x 35 over 50
-// MATMUL-NOT: tmp
+// MATMUL-NOT: tmp0
 func.func @matmul(%a: tensor<67x50xbf16>, %w: tensor<35x50xbf16>, %c: tensor<67x35xf32>)
     -> tensor<67x35xf32> {
   %empty = tensor.empty() : tensor<50x35xbf16>

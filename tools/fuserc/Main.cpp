@@ -183,7 +183,9 @@ int compileAndRun(Flags &flags) {
   rt::Device device(flags.run.device.empty()
                         ? rt::deviceChoiceFromEnvironment()
                         : rt::parseDeviceChoice(flags.run.device));
-  flags.compile.arch = flags.arch.empty() ? device.info().arch : flags.arch;
+  flags.compile.arch = flags.arch.empty()
+                           ? fuser::archFor(numberOf(device.info().arch))
+                           : flags.arch;
   flags.compile.sms = device.info().sms;
   if (numberOf(flags.compile.arch) > numberOf(device.info().arch))
     throw rt::Error("code for " + flags.arch + " can't run on this " +

@@ -47,6 +47,10 @@ struct CompileOptions {
   std::function<void(const std::string &)> warn;
 };
 
+/// What to compile for on a device of an architecture such as 90: its own, or,
+/// if that is newer than NVRTC, the newest whose PTX it can run.
+std::string archFor(int device);
+
 /// One MLIR file on its way to machine code. The file holds linalg on tensors,
 /// or kernels and a host function as `kir` gives them.
 ///

@@ -149,7 +149,7 @@ void CodeWriter::declare(Value value) {
 void CodeWriter::store(const std::string &variable, Type type,
                        const std::string &expression) {
   if (auto vector = dyn_cast<VectorType>(type))
-    line(llvm::formatv("EACH({0}) {1}[i] = {2};", vector.getNumElements(),
+    line(llvm::formatv("EACH{0}({1}[i] = {2});", vector.getNumElements(),
                        variable, expression));
   else
     line(variable + " = " + expression + ";");

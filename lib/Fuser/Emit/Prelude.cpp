@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 
 #include <array>
+#include <set>
 
 using llvm::StringLiteral;
 
@@ -23,7 +24,7 @@ using f32 = float;
 using f64 = double;
 
 #define INLINE __device__ __forceinline__
-#define EACH(n) _Pragma("unroll") for (int i = 0; i < n; ++i)
+#define AT(k, ...) { constexpr int i = k; __VA_ARGS__; }
 
 template <class T, int N, int Alignment = alignof(T)> struct alignas(Alignment) Tile {
   T element[N];
@@ -211,11 +212,35 @@ INLINE void logPair(i64 *log, i32 slot, i32 limit, i64 x, i64 y) {
 )cuda"},
 };
 
+/// `EACH4(statement)` runs it for i from 0 to 3. The preprocessor unrolls it,
+/// as NVRTC's time grows with the square of a kernel's loops.
+static std::string repeatersFor(llvm::StringRef code) {
+  constexpr int kMaxUnrolled = 64;
+  std::set<int> counts;
+  while (!(code = code.split(" EACH").second).empty())
+    if (int count = 0; !code.consumeInteger(10, count))
+      counts.insert(count);
+  std::string text;
+  for (int count : counts) {
+    std::string number = std::to_string(count);
+    text += "#define EACH" + number + "(...)";
+    if (count > kMaxUnrolled)
+      text += " _Pragma(\"unroll\") for (int i = 0; i < " + number +
+              "; ++i) __VA_ARGS__";
+    else
+      for (int i = 0; i < count; ++i)
+        text += (i % 4 == 0 && i > 0 ? " \\\n  AT(" : " AT(") +
+                std::to_string(i) + ", __VA_ARGS__)";
+    text += "\n";
+  }
+  return text.empty() ? text : "\n" + text;
+}
+
 std::string opclock::fuser::preludeFor(llvm::StringRef code) {
   std::string helpers;
   for (const Helper &helper : llvm::reverse(kHelpers))
     if (code.contains(helper.call) ||
         llvm::StringRef(helpers).contains(helper.call))
       helpers.insert(0, helper.definition.str());
-  return kCommon.str() + helpers;
+  return kCommon.str() + repeatersFor(code) + helpers;
 }

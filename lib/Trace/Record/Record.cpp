@@ -155,11 +155,15 @@ void collectTraces(const fs::path &traces, Recording &recording) {
       recording.traces.push_back(path.lexically_proximate(fs::current_path()));
   }
   std::sort(recording.traces.begin(), recording.traces.end());
-  if (unfinished > 0)
+  if (unfinished > 0) {
+    recording.whyEmpty =
+        "the program started CUDA, but its trace holds no kernel; it may have "
+        "ended abruptly, or the disk may be full";
     recording.notes.push_back(
         fmt::format("{} of the traced processes did not exit normally, so the "
                     "last kernels may be missing",
                     unfinished));
+  }
 }
 
 void describeEnding(const Ending &ending, const RecordOptions &options,
