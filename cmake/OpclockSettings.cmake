@@ -32,3 +32,8 @@ check_linker_flag(CXX -fuse-ld=lld OPCLOCK_HAVE_LLD)
 if(OPCLOCK_HAVE_LLD)
   add_link_options(-fuse-ld=lld)
 endif()
+
+# A sanitizer's functions are in the program, so a shared library can't resolve them by itself.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  set(OPCLOCK_NO_UNDEFINED LINKER:--no-undefined)
+endif()

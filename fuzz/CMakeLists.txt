@@ -22,6 +22,3 @@ opclock_fuzzer(profile Profile.cpp OpclockReport)
 opclock_fuzzer(ptx Ptx.cpp opclock_sim OpclockCudaHeaders)
 opclock_fuzzer(trace Trace.cpp OpclockTrace)
 target_include_directories(fuzz-bundle PRIVATE ../runtime/lib)
-
-# The sanitizers' functions are in the program, so the library can't resolve them by itself.
-target_link_options(opclock_sim PRIVATE LINKER:-z,undefs)

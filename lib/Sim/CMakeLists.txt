@@ -52,4 +52,4 @@ set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
 # -Bsymbolic keeps calls within the library from reaching a real driver.
 target_link_options(opclock_sim PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-  LINKER:-Bsymbolic LINKER:--no-undefined)
+  LINKER:-Bsymbolic ${OPCLOCK_NO_UNDEFINED})

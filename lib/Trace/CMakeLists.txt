@@ -46,7 +46,7 @@ add_library(opclock_injection MODULE Record/Injection.cpp)
 target_link_libraries(opclock_injection PRIVATE
   OpclockReport fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(opclock_injection PRIVATE
-  LINKER:--exclude-libs,ALL LINKER:--no-undefined LINKER:--gc-sections LINKER:--as-needed
+  LINKER:--exclude-libs,ALL ${OPCLOCK_NO_UNDEFINED} LINKER:--gc-sections LINKER:--as-needed
   LINKER:-z,nodelete)
 set_target_properties(opclock_injection PROPERTIES
   CXX_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)

@@ -13,7 +13,7 @@ target_include_directories(OpclockCApi
 target_link_libraries(OpclockCApi PRIVATE OpclockReport OpclockRuntime fmt::fmt Threads::Threads)
 target_link_options(OpclockCApi PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-  LINKER:--no-undefined LINKER:--gc-sections)
+  ${OPCLOCK_NO_UNDEFINED} LINKER:--gc-sections)
 set_target_properties(OpclockCApi PROPERTIES
   OUTPUT_NAME opclock
   VERSION ${PROJECT_VERSION}

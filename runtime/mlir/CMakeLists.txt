@@ -14,6 +14,6 @@ foreach(library opclock_collector opclock_mlir_runtime)
   # nodelete, as the report at exit comes after a JIT has closed its libraries.
   target_link_options(${library} PRIVATE
     "LINKER:--version-script=${exports}" LINKER:-z,nodelete
-    LINKER:-Bsymbolic LINKER:--no-undefined LINKER:--gc-sections)
+    LINKER:-Bsymbolic ${OPCLOCK_NO_UNDEFINED} LINKER:--gc-sections)
 endforeach()
 add_dependencies(opclock_mlir_runtime opclock_sim)

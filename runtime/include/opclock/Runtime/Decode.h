@@ -38,7 +38,8 @@ Records readRecords(const Manifest &manifest, const WordReader &read);
 Records readRecords(const Manifest &manifest, std::span<const uint64_t> buffer);
 
 /// Fills in all that a buffer tells: the name, sampling, warps, cycles,
-/// scopes and timeline. The manifest must be one that `parseManifest` would accept.
+/// scopes and timeline. The manifest must be one that `parseManifest` would
+/// accept.
 KernelProfile decode(const Manifest &manifest, const Records &records,
                      const Calibration &calibration);
 
