@@ -74,7 +74,8 @@ TEST_F(SmallTypes, ConversionsRoundAsTheHostDoes) {
 }
 
 #define MIX(a, b)                                                              \
-  (T)((a < b ? a * b : a - b) + a / (b | 1) + (a >> (b & 7)) + a % (b | 1))
+  (T)((a < b ? 1U * a * b : 0U + a - b) + a / (b | 1) + (a >> (b & 7)) +       \
+      a % (b | 1))
 #define TEXT(...) #__VA_ARGS__
 #define EXPANDED(...) TEXT(__VA_ARGS__)
 
