@@ -13,6 +13,7 @@ opclock_mlir_library(OpclockFuser
     Folds.cpp
     HostPlan.cpp
     Index.cpp
+    Keep.cpp
     KernelBuilder.cpp
     Lowering.cpp
     Nvrtc.cpp

@@ -1,10 +1,11 @@
 // Pointwise ops and views are recomputed by whichever kernel uses them, so only
 // a few things need a place: reductions, matrix products and their operands,
-// outputs, and tensors whose inlining has grown too long. Each joins an earlier
+// outputs, and tensors that cost too much to recompute. Each joins an earlier
 // segment if one thread there knows all that it needs, and otherwise starts a
 // new one.
 #include "Segmenter.h"
 
+#include "Keep.h"
 #include "Tracer.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -301,6 +302,13 @@ private:
       tryReduction(
           open(nest.rows, nest.columns, "its first reduction " + *refusal),
           nest);
+    size_t number = homes.at(nest.op->getResult(nest.liveResults.front()));
+    offerToKeep(
+        program, nest, [&](Value tensor) { return needsStore(tensor); },
+        [&](Value tensor) {
+          if (!tryStore(number, tensor, Bond::Work))
+            weights.erase(tensor);
+        });
   }
 
   /// A matrix product reads each operand many times, so it recomputes only
