@@ -204,11 +204,11 @@ OPCLOCK_INLINE_ u32 fold(const T &value, const Rest &...rest) {
 }
 
 /// The event is harmless, and as a side effect it holds ptxas back from moving
-/// the wait for `x`.
+/// the wait for `x`. It compares with 0, which a value of any width can be:
+/// ptxas drops a test that a byte can't pass.
 OPCLOCK_INLINE_ void waitFor(u32 x) {
-  asm volatile(
-      "{ .reg .pred p; setp.eq.u32 p, %0, 0x7fc5e771; @p pmevent 0; }" ::"r"(x)
-      : "memory");
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 0; @p pmevent 0; }" ::"r"(x)
+               : "memory");
 }
 
 /// A barrier doesn't hold back a clock read, but it does a load.
