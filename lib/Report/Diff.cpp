@@ -19,13 +19,6 @@ constexpr double leastScopeChange = 0.05;
 constexpr double leastOfMeanLife = 0.005;
 constexpr double leastOfLastLife = 0.02;
 
-/// A segment such as a library's call has a time too, and counts as a kernel.
-std::shared_ptr<const rt::Profile> withAllSegments(rt::Profile profile) {
-  for (const SegmentProfile *segment : otherSegments(profile))
-    profile.kernels.push_back(asKernel(*segment));
-  return std::make_shared<const rt::Profile>(std::move(profile));
-}
-
 bool hasPlainTime(const rt::KernelProfile &kernel) {
   return kernel.plain && kernel.plain->timeUs;
 }
@@ -56,7 +49,7 @@ bool launchedEqually(const rt::Profile &profile) {
   std::set<uint64_t> counts;
   for (const rt::KernelProfile &kernel : profile.kernels)
     if (kernel.launches > 0)
-      counts.insert(kernel.launches);
+      counts.insert(kernel.callCount());
   return counts.size() <= 1;
 }
 
@@ -66,8 +59,8 @@ void addUpTimes(Diff &diff) {
   diff.time = {0, 0, 0};
   auto add = [&](const rt::Profile &profile, std::optional<double> &total) {
     for (const rt::KernelProfile &kernel : profile.kernels) {
-      auto weight = static_cast<double>(
-          diff.allLaunches ? std::max<uint64_t>(kernel.launches, 1) : 1);
+      auto weight =
+          static_cast<double>(diff.allLaunches ? kernel.callCount() : 1);
       total = plus(total, kernel.timeUs(), weight);
       diff.time.noise = plus(diff.time.noise, noiseOf(profile, kernel), weight);
       diff.plain &= hasPlainTime(kernel);
@@ -227,8 +220,11 @@ bool Diff::modelled() const {
 
 Diff compare(std::string beforeLabel, rt::Profile before,
              std::string afterLabel, rt::Profile after) {
-  Diff diff{{std::move(beforeLabel), withAllSegments(std::move(before))},
-            {std::move(afterLabel), withAllSegments(std::move(after))}};
+  Diff diff{
+      {std::move(beforeLabel), std::make_shared<const rt::Profile>(
+                                   rt::withAllSegments(std::move(before)))},
+      {std::move(afterLabel), std::make_shared<const rt::Profile>(
+                                  rt::withAllSegments(std::move(after)))}};
   diff.kernels = match(*diff.before.profile, *diff.after.profile);
   for (KernelDiff &kernel : diff.kernels)
     judge(diff, kernel);

@@ -15,48 +15,8 @@ double blockCount(const rt::KernelProfile &kernel) {
   return static_cast<double>(kernel.grid[0]) * kernel.grid[1] * kernel.grid[2];
 }
 
-std::vector<const SegmentProfile *>
-segmentsOfKernels(const rt::Profile &profile) {
-  std::multimap<std::string_view, const SegmentProfile *> unused;
-  if (profile.fusion)
-    for (const SegmentProfile &segment : profile.fusion->segments)
-      unused.emplace(segment.name, &segment);
-  std::vector<const SegmentProfile *> segments;
-  for (const rt::KernelProfile &kernel : profile.kernels) {
-    auto found = unused.lower_bound(kernel.name);
-    bool has = found != unused.end() && found->first == kernel.name;
-    segments.push_back(has ? unused.extract(found).mapped() : nullptr);
-  }
-  return segments;
-}
-
-std::vector<const SegmentProfile *> otherSegments(const rt::Profile &profile) {
-  if (!profile.fusion)
-    return {};
-  std::vector<const SegmentProfile *> others;
-  for (const SegmentProfile &segment : profile.fusion->segments)
-    others.push_back(&segment);
-  for (const SegmentProfile *taken : segmentsOfKernels(profile))
-    if (taken)
-      others[taken - profile.fusion->segments.data()] = nullptr;
-  std::erase(others, nullptr);
-  return others;
-}
-
-rt::KernelProfile asKernel(const SegmentProfile &segment) {
-  LaunchInfo launch = segment.launch.value_or(LaunchInfo{{0, 0, 0}, {0, 0, 0}});
-  return {.name = segment.name,
-          .schedule = segment.scheduler,
-          .grid = launch.grid,
-          .block = launch.block,
-          .plain = rt::KernelCost{.timeUs = segment.kernelTime.median,
-                                  .registers = launch.registers,
-                                  .repeats = segment.kernelTime}};
-}
-
 double totalTimeUs(const rt::KernelProfile &kernel) {
-  return kernel.timeUs().value_or(0) *
-         static_cast<double>(std::max<uint64_t>(kernel.launches, 1));
+  return kernel.timeUs().value_or(0) * static_cast<double>(kernel.callCount());
 }
 
 bool isSampled(const rt::Profile &profile) {

@@ -29,17 +29,7 @@ double ratio(uint64_t part, uint64_t whole);
 
 double blockCount(const rt::KernelProfile &kernel);
 
-/// The segment of each kernel, or null.
-std::vector<const SegmentProfile *>
-segmentsOfKernels(const rt::Profile &profile);
-
-/// The segments that are no kernel of the profile, such as a library's calls.
-std::vector<const SegmentProfile *> otherSegments(const rt::Profile &profile);
-
-/// Such a segment as a kernel with no scopes. An unknown grid is all zeros.
-rt::KernelProfile asKernel(const SegmentProfile &segment);
-
-/// A kernel's time over all its launches, or 0 if that is unknown.
+/// A kernel's time over all its calls, or 0 if that is unknown.
 double totalTimeUs(const rt::KernelProfile &kernel);
 
 bool isSampled(const rt::Profile &profile);

@@ -110,7 +110,7 @@ void writeKernels(rt::JsonWriter &json, const rt::Profile &profile) {
     });
   for (const SegmentProfile *segment : otherSegments(profile))
     json.object([&] {
-      writeKernel(json, profile, asKernel(*segment));
+      writeKernel(json, profile, rt::asKernel(*segment));
       writeThroughput(json, *segment);
     });
 }

@@ -17,18 +17,22 @@ void addScopes(rt::Profile &profile, OpclockSession *session) {
   rt::Profile scopes = rt::parseProfile(capi::take(json), "the session");
   profile.probes = scopes.probes;
   profile.calibration = scopes.calibration;
-  for (rt::KernelProfile &kernel : scopes.kernels) {
+  scopes.fusion = profile.fusion;
+  std::vector<const SegmentProfile *> segments = rt::segmentsOfKernels(scopes);
+  for (size_t i = 0; i < segments.size(); ++i) {
+    rt::KernelProfile &kernel = scopes.kernels[i];
+    if (segments[i]) {
+      const rt::KernelProfile timed = rt::asKernel(*segments[i]);
+      kernel.schedule = timed.schedule;
+      kernel.plain = timed.plain;
+      kernel.calls = timed.calls;
+    }
     auto same = std::ranges::find_if(
         profile.kernels, [&](const rt::KernelProfile &segment) {
           return segment.name == kernel.name && segment.scopes.empty();
         });
-    if (same == profile.kernels.end()) {
-      profile.kernels.push_back(std::move(kernel));
-      continue;
-    }
-    kernel.schedule = same->schedule;
-    kernel.plain = same->plain;
-    *same = std::move(kernel);
+    (same == profile.kernels.end() ? profile.kernels.emplace_back() : *same) =
+        std::move(kernel);
   }
 }
 

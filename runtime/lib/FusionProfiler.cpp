@@ -343,7 +343,8 @@ rt::Profile FusionProfiler::fileContents() {
                        .probes = rt::ProbeMode::None,
                        .fusion = profile()};
   for (const SegmentProfile &segment : impl->fusion.segments)
-    contents.kernels.push_back(rt::asKernel(segment));
+    if (segment.launch)
+      contents.kernels.push_back(rt::asKernel(segment));
   return contents;
 }
 

@@ -10,7 +10,7 @@
 namespace opclock::rt {
 namespace {
 
-/// The C++ library's demangler, since libopclock.so may not hold LLVM's.
+/// The C++ library's demangler, which spares libopclock.so another library.
 std::string readable(const std::string &symbol) {
   if (!symbol.starts_with("_Z"))
     return symbol;
@@ -93,20 +93,6 @@ void addTimes(FusionProfile &fusion, std::span<const FusionRun> runs) {
     if (segment.name.empty())
       segment.name = fmt::format("segment {}", segment.id);
   }
-}
-
-KernelProfile asKernel(const SegmentProfile &segment) {
-  LaunchInfo launch = segment.launch.value_or(LaunchInfo());
-  return {.name = segment.name,
-          .schedule = segment.scheduler,
-          .grid = launch.grid,
-          .block = launch.block,
-          .launches = static_cast<uint64_t>(segment.kernelTime.count),
-          .plain = KernelCost{.timeUs = segment.kernelTime.median,
-                              .registers = launch.registers,
-                              .sharedBytes = launch.staticSharedBytes +
-                                             launch.dynamicSharedBytes,
-                              .repeats = segment.kernelTime}};
 }
 
 } // namespace opclock::rt

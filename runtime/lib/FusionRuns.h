@@ -33,9 +33,6 @@ void addTimes(FusionProfile &fusion, std::span<const FusionRun> runs);
 
 double durationUs(const KernelRecord &kernel);
 
-/// A segment as a kernel with no scopes, which the views and `diff` then show.
-KernelProfile asKernel(const SegmentProfile &segment);
-
 } // namespace opclock::rt
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace opclock::rt {
 
@@ -13,6 +14,58 @@ std::optional<double> KernelProfile::timeUs() const {
 
 std::optional<int> KernelProfile::registers() const {
   return plain ? plain->registers : probed.value_or(KernelCost()).registers;
+}
+
+uint64_t KernelProfile::callCount() const {
+  return std::max<uint64_t>(calls.value_or(launches), 1);
+}
+
+std::vector<const SegmentProfile *> segmentsOfKernels(const Profile &profile) {
+  std::multimap<std::string_view, const SegmentProfile *> unused;
+  if (profile.fusion)
+    for (const SegmentProfile &segment : profile.fusion->segments)
+      unused.emplace(segment.name, &segment);
+  std::vector<const SegmentProfile *> segments;
+  for (const KernelProfile &kernel : profile.kernels) {
+    auto found = unused.lower_bound(kernel.name);
+    bool has = found != unused.end() && found->first == kernel.name;
+    segments.push_back(has ? unused.extract(found).mapped() : nullptr);
+  }
+  return segments;
+}
+
+std::vector<const SegmentProfile *> otherSegments(const Profile &profile) {
+  if (!profile.fusion)
+    return {};
+  std::vector<const SegmentProfile *> others;
+  for (const SegmentProfile &segment : profile.fusion->segments)
+    others.push_back(&segment);
+  for (const SegmentProfile *taken : segmentsOfKernels(profile))
+    if (taken)
+      others[taken - profile.fusion->segments.data()] = nullptr;
+  std::erase(others, nullptr);
+  return others;
+}
+
+KernelProfile asKernel(const SegmentProfile &segment) {
+  LaunchInfo launch = segment.launch.value_or(LaunchInfo{{0, 0, 0}, {0, 0, 0}});
+  return {.name = segment.name,
+          .schedule = segment.scheduler,
+          .grid = launch.grid,
+          .block = launch.block,
+          .launches = static_cast<uint64_t>(segment.kernelTime.count),
+          .calls = 1,
+          .plain = KernelCost{.timeUs = segment.kernelTime.median,
+                              .registers = launch.registers,
+                              .sharedBytes = launch.staticSharedBytes +
+                                             launch.dynamicSharedBytes,
+                              .repeats = segment.kernelTime}};
+}
+
+Profile withAllSegments(Profile profile) {
+  for (const SegmentProfile *segment : otherSegments(profile))
+    profile.kernels.push_back(asKernel(*segment));
+  return profile;
 }
 
 std::string_view toString(ProbeMode mode) {

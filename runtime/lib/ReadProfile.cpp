@@ -161,6 +161,7 @@ KernelProfile readKernel(const JsonReader &json) {
     kernel.sample = sample->integer(1);
   json.get("wide", kernel.wide);
   kernel.launches = json["launches"].count();
+  json.get("calls", kernel.calls);
   kernel.warps = json["warps"].count();
   kernel.all.cycles = json["cycles"].count();
   json.get("last_sm", kernel.lastSm);

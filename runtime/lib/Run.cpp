@@ -266,6 +266,7 @@ private:
     profile.cooperative = kernel.cooperative;
     for (const std::vector<int> &pass : plan)
       profile.launches += pass[index];
+    profile.calls = 1;
     profile.plain = plain.cost;
     const KernelImage &image = imageFor(kernel, options.probes);
     profile.code = {image.source, image.ptx,

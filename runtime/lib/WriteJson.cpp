@@ -203,6 +203,8 @@ private:
     put("sample", kernel.sample);
     put("wide", kernel.wide);
     put("launches", kernel.launches);
+    if (kernel.calls)
+      put("calls", *kernel.calls);
     put("time_us", kernel.timeUs());
     put("registers", kernel.registers());
     object("plain", kernel.plain);

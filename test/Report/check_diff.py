@@ -176,6 +176,13 @@ class Gate(DiffCase):
         uneven["kernels"][0]["launches"] = 3
         self.assertIn("all launches: 20.00 → 40.00", self.diff(timed(10, 10), uneven))
 
+    def test_repeats_for_timing_do_not_count(self):
+        sides = timed(10, 100), timed(20, 200)
+        # On a GPU, each kernel is repeated for about the same time.
+        for one in (one for side in sides for one in side["kernels"]):
+            one |= {"launches": 15_000 // int(one["time_us"]), "calls": 1}
+        self.assertIn("110.0 → 220.0", self.diff(*sides, "--fail-above=5", status=1))
+
     def test_segments_that_are_no_kernel_count(self):
         sides = [profile([kernel("k", 10, OPS)], 0.5) for _ in range(2)]
         for side, time in zip(sides, (10, 14), strict=True):

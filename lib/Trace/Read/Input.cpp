@@ -44,6 +44,10 @@ public:
 private:
   void inflateSome() {
     std::string_view bytes = packed.rest();
+    // A tape or a block device pads a file with zeros.
+    if (betweenMembers && bytes.front() == '\0')
+      return packed.consume(
+          std::min(bytes.find_first_not_of('\0'), bytes.size()));
     stream.next_in = reinterpret_cast<const Bytef *>(bytes.data());
     stream.avail_in = bytes.size();
     int status = inflate(&stream, Z_NO_FLUSH);

@@ -30,7 +30,8 @@ std::string readRest(Input &input) {
 }
 
 void addProfile(std::string_view json, Builder &builder) {
-  rt::Profile profile = rt::parseProfile(json, "the profile");
+  rt::Profile profile =
+      rt::withAllSegments(rt::parseProfile(json, "the profile"));
   builder.trace.device = profile.device.name;
   builder.trace.modelled |= profile.device.simulated;
   for (const rt::KernelProfile &kernel : profile.kernels) {
@@ -39,7 +40,7 @@ void addProfile(std::string_view json, Builder &builder) {
       builder.note(fmt::format("{} was not timed", excerpt(kernel.name)));
       continue;
     }
-    uint64_t calls = std::max<uint64_t>(kernel.launches, 1);
+    uint64_t calls = kernel.callCount();
     double ns = *kernel.timeUs() * 1e3 * static_cast<double>(calls);
     if (!(ns >= 0 && ns < 1e18))
       fail("the time of {} is out of range", excerpt(kernel.name));

@@ -18,6 +18,13 @@ struct Bandwidth {
   std::string origin;
 };
 
+/// An "RTX A1000" is no "A100".
+bool isModel(std::string_view device, std::string_view model) {
+  size_t at = device.find(model);
+  return at != std::string_view::npos && (at + model.size() == device.size() ||
+                                          !isDigit(device[at + model.size()]));
+}
+
 Bandwidth chooseBandwidth(const std::vector<Trace> &traces,
                           const SuggestOptions &options) {
   if (options.gbPerSecond > 0)
@@ -30,7 +37,7 @@ Bandwidth chooseBandwidth(const std::vector<Trace> &traces,
       {"L40", 864},        {"RTX 4090", 1008}, {"MI300", 5300}};
   for (const Trace &trace : traces)
     for (auto [name, peak] : Peaks)
-      if (containsAny(trace.device, {name}))
+      if (isModel(trace.device, name))
         return {peak, fmt::format("the peak of the {}", trace.device)};
   return {2000, "a guess, as the device is not known; see --bandwidth"};
 }

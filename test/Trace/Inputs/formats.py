@@ -16,6 +16,7 @@ for seed, write in enumerate(traces.WRITERS):
     assert totals("-", input=data) == expected, write
     halves = gzip.compress(data[:100]) + gzip.compress(data[100:])
     assert totals(save(halves)) == expected, write
+    assert totals(save(halves + bytes(512))) == expected, write
     assert "hidden" not in opclock("hot", "trace", "--format=json").stdout
 
 # Several files add up, whatever their formats.

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import traces
 from traces import ADD, GELU, GEMM, NORM, Launch, as_json, event, kineto_of, opclock, save
@@ -107,6 +108,8 @@ assert chain["gap_saving_ns"] == 150_000
 assert as_json("suggest", "trace", "--bandwidth=1")["chains"][0]["traffic_saving_ns"] == 60_000
 text = opclock("suggest", "trace").stdout
 assert "Assumptions" in text and "3350 GB/s" in text and "at model.py(12)" in text
+other = save(Path("trace").read_text().replace("H100 80GB HBM3", "RTX A1000"), "other")
+assert "the device is not known" in " ".join(opclock("suggest", other).stdout.split())
 
 assert chains_of(torch_trace([attend, ("aten::add", ADD, [[7], [7]]), norm])) == []
 assert chains_of(torch_trace([attend, add, ("aten::item", None, []), norm])) == []

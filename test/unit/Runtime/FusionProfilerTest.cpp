@@ -144,6 +144,8 @@ TEST_F(Fusions, ASegmentHoldsItsOwnThreadsKernelsAndNoOthers) {
   EXPECT_EQ(fusion.segments.at(1).kernels, 0);
   EXPECT_FALSE(fusion.segments[1].gbPerSecond());
   Profile file = profiler.fileContents();
+  // The segment without a launch gets no kernel with a made-up shape.
+  EXPECT_EQ(file.kernels.size(), 1U);
   EXPECT_TRUE(parseProfile(toJson(file), "p") == file);
 }
 

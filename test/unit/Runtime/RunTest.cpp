@@ -197,6 +197,14 @@ TEST_F(Running, EmptyTensorsNeedNoKernel) {
   }
 }
 
+TEST_F(Running, RepeatsAreNoCallsOfTheProgram) {
+  const KernelProfile kernel =
+      runOn(chain({Twice}), 1, {.probes = ProbeMode::Ops, .repeats = 3})
+          .profile->kernels.at(0);
+  EXPECT_EQ(kernel.launches, 3U);
+  EXPECT_EQ(kernel.callCount(), 1U);
+}
+
 TEST_F(Running, AFusionsBytesLeaveOutWhatPassesBetweenItsKernels) {
   constexpr uint64_t Bytes = uint64_t{Blocks} * Threads * 4;
   Bundle bundle = chain({Twice, Twice, Twice});

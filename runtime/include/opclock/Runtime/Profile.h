@@ -158,6 +158,9 @@ struct KernelProfile {
   bool wide = false;
   /// The launches that `warps` and `all` cover.
   uint64_t launches = 0;
+  /// How often the program launches it, where `launches` are repeats for
+  /// timing.
+  std::optional<uint64_t> calls;
   /// Warps that recorded. 0, with no scopes, if nothing in it is probed.
   uint64_t warps = 0;
   KernelCounts all;
@@ -174,6 +177,8 @@ struct KernelProfile {
   /// The plain kernel's where that was run, else the probed one's.
   std::optional<double> timeUs() const;
   std::optional<int> registers() const;
+  /// How often `timeUs` counts in the program's time. At least 1.
+  uint64_t callCount() const;
 
   bool operator==(const KernelProfile &) const = default;
 };
@@ -234,6 +239,15 @@ std::string_view toString(ProbeMode mode);
 std::string_view toString(ScopeStatus status);
 std::string_view toString(ProbeKind kind);
 std::string_view toString(KernelTimer timer);
+
+/// The segment of each kernel, or null.
+std::vector<const SegmentProfile *> segmentsOfKernels(const Profile &profile);
+/// The segments that are no kernel of the profile, such as a library's calls.
+std::vector<const SegmentProfile *> otherSegments(const Profile &profile);
+/// A segment as a kernel with no scopes. An unknown grid is all zeros.
+KernelProfile asKernel(const SegmentProfile &segment);
+/// With the other segments as kernels too, since they have times.
+Profile withAllSegments(Profile profile);
 
 /// Quartiles lie between the two nearest timings, as NumPy's do.
 TimeStatistics summarize(std::vector<double> timesUs);
