@@ -1,6 +1,5 @@
 #include "Lowering.h"
 
-#include "Emit/CudaEmitter.h"
 #include "KernelBuilder.h"
 #include "Names.h"
 #include "Segmenter.h"
@@ -185,7 +184,7 @@ private:
     kernel->setAttr(kir::kScheduleAttr,
                     b.getStringAttr(describe(segment, schedule)));
     if (schedule.blocksPerSm > 1)
-      kernel->setAttr(kMinBlocksAttr,
+      kernel->setAttr(kir::kMinBlocksAttr,
                       b.getI64IntegerAttr(schedule.blocksPerSm));
     kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
     kernel.setKnownBlockSize(

@@ -1,7 +1,7 @@
 #include "ProbeTuner.h"
 
-#include "Emit/CudaEmitter.h"
 #include "opclock/Binary/Cubin.h"
+#include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Opclock/Ops.h"
 
 using namespace mlir;
@@ -9,6 +9,16 @@ using namespace opclock;
 using namespace opclock::fuser;
 
 static constexpr int kMaxExtraRegisters = 8;
+
+/// The core tells them by their scopes' kinds, but a kernel that is written by
+/// hand needn't mark any.
+static bool hasGridCollective(Operation *function) {
+  auto stop = [](Operation *op) {
+    return isa<kir::GridReduceOp, kir::GridSyncOp>(op) ? WalkResult::interrupt()
+                                                       : WalkResult::advance();
+  };
+  return function->walk(stop).wasInterrupted();
+}
 
 ProbeTuner::ProbeTuner(const rt::Kernel &kernel) : kernel(kernel) {
   tries = {{kMaxExtraRegisters, 0}, {0, blocksPerSm(kernel.plain)}};
@@ -31,13 +41,13 @@ int ProbeTuner::blocksPerSm(const rt::KernelImage &image,
 
 void ProbeTuner::apply(Operation *function) const {
   Builder b(function);
-  if (kernel.cooperative)
+  if (kernel.cooperative || hasGridCollective(function))
     function->setAttr(kSampleAttr, b.getI64IntegerAttr(1));
   if (!function->hasAttr(kSumRegistersAttr))
     function->setAttr(kSumRegistersAttr,
                       b.getI64IntegerAttr(tries[current].sumRegisters));
-  if (!function->hasAttr(kMinBlocksAttr) && tries[current].minBlocks > 0)
-    function->setAttr(kMinBlocksAttr,
+  if (!function->hasAttr(kir::kMinBlocksAttr) && tries[current].minBlocks > 0)
+    function->setAttr(kir::kMinBlocksAttr,
                       b.getI64IntegerAttr(tries[current].minBlocks));
 }
 

@@ -72,3 +72,13 @@ func.func @resource() -> (tensor<3xf32>, tensor<3xf32>, tensor<3xf32>) {
 {-#
   dialect_resources: { builtin: { weights: "0x040000000000803F00000040000040C0" } }
 #-}
+
+// The exponent is odd, but its nearest f32 is even.
+// RUN: fuserc %s --entry=large_power --verify
+func.func @large_power(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %one = arith.constant dense<1.0> : tensor<8xf32>
+  %exponent = arith.constant dense<16777217> : tensor<8xi32>
+  %sign = math.copysign %one, %x : tensor<8xf32>
+  %y = math.fpowi %sign, %exponent : tensor<8xf32>, tensor<8xi32>
+  return %y : tensor<8xf32>
+}

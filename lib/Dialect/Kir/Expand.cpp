@@ -35,6 +35,14 @@ struct Teams {
   SmallVector<Combiner> combiners;
 };
 
+bool mayRepeat(Operation *op) {
+  for (; !isa<FunctionOpInterface>(op); op = op->getParentOp())
+    if (isa<LoopLikeOpInterface>(op->getParentOp()) ||
+        op->getBlock()->isReachable(op->getBlock()))
+      return true;
+  return false;
+}
+
 class Expander {
 public:
   explicit Expander(gpu::GPUFuncOp kernel)
@@ -44,8 +52,7 @@ public:
     b.setInsertionPoint(op);
     b.setLoc(op->getLoc());
     timed = isa<ScopeOp>(op->getParentOp());
-    inLoop = op->getParentOfType<LoopLikeOpInterface>() ||
-             op->getBlock()->isReachable(op->getBlock());
+    inLoop = mayRepeat(op);
     auto [first, last] = b.track([&] {
       if (auto reduce = dyn_cast<BlockReduceOp>(op))
         op->replaceAllUsesWith(blockReduce(Teams(reduce), reduce.getValues()));

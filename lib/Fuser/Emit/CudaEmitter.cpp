@@ -74,7 +74,7 @@ private:
                      functionName(function.getName()), list);
     std::string bounds;
     if (auto block = kernel.getKnownBlockSize()) {
-      auto blocks = kernel->getAttrOfType<IntegerAttr>(kMinBlocksAttr);
+      auto blocks = kernel->getAttrOfType<IntegerAttr>(kir::kMinBlocksAttr);
       bounds = formatv("__launch_bounds__({0}{1}) ",
                        (*block)[0] * (*block)[1] * (*block)[2],
                        blocks ? ", " + std::to_string(blocks.getInt()) : "");
@@ -388,7 +388,14 @@ private:
             .Case([&](SettleOp settle) {
               return "settle(" + scalar(settle.getValue()) + ")";
             })
-            .Case([&](SettleBarrierOp) { return "settleBarrier()"; })
+            .Case([&](SettleBarrierOp) {
+              auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+              return kernel && kernel.getNumWorkgroupAttributions() > 0
+                         ? "settleBarrierOn(" +
+                               scalar(kernel.getWorkgroupAttributions()[0]) +
+                               ")"
+                         : "settleBarrier()";
+            })
             .Case([&](SmIdOp) { return "smId()"; })
             .Case([&](WarpSlotOp) { return "warpSlot()"; })
             .Case([&](FirstLaneOp) {

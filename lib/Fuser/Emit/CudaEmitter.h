@@ -7,9 +7,6 @@
 
 namespace opclock::fuser {
 
-/// On a kernel: how many of its blocks an SM must be able to hold.
-inline constexpr llvm::StringLiteral kMinBlocksAttr = "kir.min_blocks";
-
 struct CudaSource {
   std::string text;
   /// For each kernel, what its lines are there for.

@@ -189,6 +189,10 @@ INLINE void settleBarrier() {
   settle(*static_cast<volatile i32 *>(&word));
 }
 )cuda"},
+    Helper{"settleBarrierOn(", R"cuda(
+// The kernel's own shared memory serves, as it may have all there is.
+INLINE void settleBarrierOn(void *shared) { settle(*static_cast<volatile u8 *>(shared)); }
+)cuda"},
     Helper{"relaxedAdd(", R"cuda(
 INLINE void relaxedAdd(i64 *address, i64 x) {
   asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;"

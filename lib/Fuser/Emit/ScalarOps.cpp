@@ -83,7 +83,9 @@ static StringRef patternOf(StringRef name) {
       {"math.expm1", "expm1$f($0)"},
       {"math.floor", "floor$f($0)"},
       {"math.fma", "fma$f($0, $1, $2)"},
-      {"math.fpowi", "pow$f($0, $T($s1))"},
+      // A large exponent is rounded to an even one, so the sign comes apart.
+      {"math.fpowi",
+       "copysign$f(pow$f(fabs$f($0), $T($s1)), $s1 & 1 ? $0 : $T(1))"},
       {"math.ipowi", "integerPower($s0, $s1)"},
       {"math.isfinite", "isfinite($0)"},
       {"math.isinf", "isinf($0)"},

@@ -22,6 +22,23 @@ gpu.module @m {
     gpu.return
   }
 
+  // The next trip's store must wait for this one's loads, at any depth in the loop.
+  // CHECK-LABEL: @in_a_loop_of_branches
+  // CHECK: gpu.barrier
+  // CHECK: memref.load
+  // CHECK: gpu.barrier
+  gpu.func @in_a_loop_of_branches(%x: f32, %again: i1) kernel
+      attributes {known_block_size = array<i32: 64, 1, 1>} {
+    cf.br ^loop
+  ^loop:
+    scf.if %again {
+      %sum = kir.block_reduce ["add"] %x size 2 stride 32 : f32
+    }
+    cf.cond_br %again, ^loop, ^end
+  ^end:
+    gpu.return
+  }
+
   // No two members of a team share a warp, and one barrier serves both values.
   // CHECK-LABEL: @strided_pair
   // CHECK-SAME: memref<64xf32{{.*}}memref<64xi32

@@ -14,6 +14,8 @@ namespace opclock::kir {
 inline constexpr llvm::StringLiteral kSchedulerAttr = "kir.scheduler";
 inline constexpr llvm::StringLiteral kScheduleAttr = "kir.schedule";
 inline constexpr llvm::StringLiteral kCooperativeAttr = "kir.cooperative";
+/// On a kernel: how many of its blocks an SM must be able to hold.
+inline constexpr llvm::StringLiteral kMinBlocksAttr = "kir.min_blocks";
 /// On a kernel's argument: the least traffic to it, if that isn't its size.
 inline constexpr llvm::StringLiteral kBytesAttr = "kir.bytes";
 /// On the host function's argument or result: its i8s are truth values.
