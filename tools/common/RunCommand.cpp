@@ -122,6 +122,14 @@ bool verify(const rt::Bundle &bundle, const std::vector<rt::Tensor> &outputs,
 
 } // namespace
 
+rt::Device prepareRun(RunFlags &flags) {
+  if (const char *path = std::getenv("OPCLOCK_PROFILE");
+      path && flags.profileOut.empty())
+    flags.profileOut = path;
+  return rt::Device(flags.device.empty() ? rt::deviceChoiceFromEnvironment()
+                                         : rt::parseDeviceChoice(flags.device));
+}
+
 rt::ProbeMode probeMode(const RunFlags &flags) {
   if (flags.kernelProfile == "grid")
     return rt::ProbeMode::Grid;
@@ -146,11 +154,9 @@ std::vector<rt::Tensor> loadInputs(const rt::Bundle &bundle,
   return inputs;
 }
 
-int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
-               const ReferenceFn &reference) {
+int runCommand(const rt::Device &device, const rt::Bundle &bundle,
+               const RunFlags &flags, const ReferenceFn &reference) {
   checkInputCount(bundle, flags);
-  rt::Device device(flags.device.empty() ? rt::deviceChoiceFromEnvironment()
-                                         : rt::parseDeviceChoice(flags.device));
   if (!device.note().empty())
     tell(device.note());
   rt::checkFits(device, bundle);

@@ -3,7 +3,7 @@
 
 #include "ToolMain.h"
 #include "opclock/Runtime/Bundle.h"
-#include "opclock/Runtime/Profile.h"
+#include "opclock/Runtime/Device.h"
 
 namespace opclock::tool {
 
@@ -31,6 +31,10 @@ struct RunFlags {
 /// Makes `app` fill `flags`, which must outlive the parse.
 void addRunOptions(CLI::App &app, RunFlags &flags);
 
+/// Fills in what the environment says, where the flags say nothing, and opens
+/// the device. Call it only for a run.
+rt::Device prepareRun(RunFlags &flags);
+
 /// A profile file implies probes, unless it is for the fusion profile.
 rt::ProbeMode probeMode(const RunFlags &flags);
 
@@ -45,8 +49,8 @@ using ReferenceFn =
 
 /// Runs the bundle as `flags` ask, prints the result and returns the exit
 /// status. It verifies against `reference`, or else against the bundle's own.
-int runCommand(const rt::Bundle &bundle, const RunFlags &flags,
-               const ReferenceFn &reference = {});
+int runCommand(const rt::Device &device, const rt::Bundle &bundle,
+               const RunFlags &flags, const ReferenceFn &reference = {});
 
 } // namespace opclock::tool
 

@@ -90,7 +90,6 @@ void addRunOptions(CLI::App &app, RunFlags &flags) {
                  "Write the profile as JSON; without --fusion-profile it "
                  "implies --kernel-profile (default: "
                  "$OPCLOCK_PROFILE)")
-      ->envname("OPCLOCK_PROFILE")
       ->check(checkPath)
       ->option_text("P.json");
   app.add_option("--repeat", flags.repeat,

@@ -64,7 +64,7 @@ void addOptions(CLI::App &app, Flags &flags) {
                    "Also log when each scope starts and ends, in some blocks "
                    "or in these: --timeline=0-3,last");
   app.add_option("--timeline-capacity", flags.compile.timelineCapacity,
-                 "How many clock reads each warp may log")
+                 "How many events of scopes in loops a warp's log keeps")
       ->type_name("N")
       ->check(CLI::Range(1, INT32_MAX).description(""))
       ->needs(timeline);
@@ -169,7 +169,12 @@ int compileAndEmit(Flags &flags) {
     throw UsageError("a " + flags.emit + " is binary; give -o PATH");
   if (flags.run.verify && flags.emit != "bundle")
     throw UsageError("--verify needs a run, but --emit stops before it");
+  if (!flags.kernel.empty() && flags.emit != "cuda" && flags.emit != "ptx" &&
+      flags.emit != "cubin" && flags.emit != "manifest")
+    throw UsageError("--kernel goes with --emit=cuda, ptx, cubin or manifest");
   refuseToOverwrite(flags.output, flags.file);
+  for (const std::string &input : flags.run.inputs)
+    refuseToOverwrite(flags.output, input);
   if (!flags.arch.empty())
     flags.compile.arch = flags.arch;
   fuser::Compiler compiler(flags.file, flags.compile);
@@ -178,11 +183,8 @@ int compileAndEmit(Flags &flags) {
 }
 
 int compileAndRun(Flags &flags) {
+  const rt::Device device = prepareRun(flags.run);
   refuseToOverwrite(flags.run.profileOut, flags.file);
-  // Kept open, as a GPU's context takes long to make again.
-  rt::Device device(flags.run.device.empty()
-                        ? rt::deviceChoiceFromEnvironment()
-                        : rt::parseDeviceChoice(flags.run.device));
   flags.compile.arch = flags.arch.empty()
                            ? fuser::archFor(numberOf(device.info().arch))
                            : flags.arch;
@@ -191,7 +193,7 @@ int compileAndRun(Flags &flags) {
     throw rt::Error("code for " + flags.arch + " can't run on this " +
                     device.info().arch + " device; drop --arch, or add --emit");
   fuser::Compiler compiler(flags.file, flags.compile);
-  return runCommand(compiler.bundle({probeMode(flags.run)}), flags.run,
+  return runCommand(device, compiler.bundle({probeMode(flags.run)}), flags.run,
                     [&](const std::vector<rt::Tensor> &inputs) {
                       return compiler.reference(inputs);
                     });

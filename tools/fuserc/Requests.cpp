@@ -1,11 +1,11 @@
 #include "Requests.h"
 
 #include "ToolMain.h"
+#include "opclock/Dialect/Opclock/Passes.h"
 
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/MathExtras.h"
-#include "llvm/Support/Regex.h"
 
 using namespace opclock;
 using llvm::StringRef;
@@ -70,9 +70,6 @@ fuser::ScheduleRequest tool::parseSchedule(const std::string &text) {
 }
 
 void tool::checkBlockList(const std::string &text) {
-  if (text != "auto" &&
-      !llvm::Regex("^(([0-9]+(-[0-9]+)?|last(:[0-9]+)?),)+$").match(text + ","))
-    throw UsageError(
-        "--timeline: expected blocks such as 0-3,8,last:2, but got '" + text +
-        "'");
+  if (std::optional<std::string> mistake = findTimelineMistake(text))
+    throw UsageError("--timeline: " + *mistake);
 }

@@ -15,9 +15,10 @@ Action setUpRun(CLI::App &command) {
   command.footer(
       "Example:\n  opclock run softmax.bundle --kernel-profile --verify");
   return [path, flags] {
-    refuseToOverwrite(flags->profileOut, *path);
     rt::Bundle bundle = rt::parseBundle(rt::readFile(*path), *path);
-    return runCommand(bundle, *flags);
+    const rt::Device device = prepareRun(*flags);
+    refuseToOverwrite(flags->profileOut, *path);
+    return runCommand(device, bundle, *flags);
   };
 }
 

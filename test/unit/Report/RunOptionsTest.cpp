@@ -54,8 +54,10 @@ TEST(RunOptions, AProfileFileImpliesProbes) {
                 .flags.kernelProfile,
             "grid");
   setenv("OPCLOCK_PROFILE", "e.json", 1);
-  RunFlags fromEnvironment = parse({"f"}).flags;
-  RunFlags overridden = parse({"f", "--profile-out=p"}).flags;
+  RunFlags fromEnvironment = parse({"f", "--device=sim"}).flags;
+  RunFlags overridden = parse({"f", "--device=sim", "--profile-out=p"}).flags;
+  prepareRun(fromEnvironment);
+  prepareRun(overridden);
   unsetenv("OPCLOCK_PROFILE");
   EXPECT_EQ(fromEnvironment.profileOut, "e.json");
   EXPECT_EQ(probeMode(fromEnvironment), opclock::rt::ProbeMode::Ops);

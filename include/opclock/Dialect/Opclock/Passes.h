@@ -10,6 +10,9 @@ namespace opclock {
 #define GEN_PASS_REGISTRATION
 #include "opclock/Dialect/Opclock/Passes.h.inc"
 
+/// What is wrong with a value of the `timeline` option, if anything.
+std::optional<std::string> findTimelineMistake(llvm::StringRef blocks);
+
 } // namespace opclock
 
 #endif

@@ -1,5 +1,6 @@
 #include "BlockChoice.h"
 
+#include "opclock/Dialect/Opclock/Passes.h"
 #include "opclock/buffer.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -55,26 +56,29 @@ std::optional<BlockChoice::Range> BlockChoice::parseRange(StringRef text) {
   return range;
 }
 
-LogicalResult BlockChoice::parse(StringRef text, Location loc) {
+std::optional<std::string> BlockChoice::parse(StringRef text) {
   ranges.clear();
   if (text.empty())
-    return success();
+    return std::nullopt;
   // The first blocks show a cold start, and the last ones the tail.
   for (StringRef item :
        llvm::split(text == "auto" ? "0-3,last:4" : text, ',')) {
     std::optional<Range> range = parseRange(item.trim());
     if (!range)
-      return emitError(loc)
-             << "expected the timeline's blocks as auto, or a list of N, "
-                "FIRST-LAST, last and last:COUNT, but got '"
-             << item << "'";
+      return "expected the timeline's blocks as auto, or a list of N, "
+             "FIRST-LAST, last and last:COUNT, but got '" +
+             item.str() + "'";
     if (range->count > uint64_t(OPCLOCK_MAX_TIMELINE_BLOCKS - size()))
-      return emitError(loc)
-             << "a timeline has at most " << int{OPCLOCK_MAX_TIMELINE_BLOCKS}
-             << " blocks, but '" << text << "' names more";
+      return "a timeline has at most " +
+             std::to_string(OPCLOCK_MAX_TIMELINE_BLOCKS) + " blocks, but '" +
+             text.str() + "' names more";
     ranges.push_back(*range);
   }
-  return success();
+  return std::nullopt;
+}
+
+std::optional<std::string> opclock::findTimelineMistake(StringRef blocks) {
+  return BlockChoice().parse(blocks);
 }
 
 int64_t BlockChoice::size() const {

@@ -19,8 +19,8 @@ Numbering numberBlocks(mlir::ImplicitLocOpBuilder &b);
 /// The thread blocks that the `timeline` option names.
 class BlockChoice {
 public:
-  /// An empty text chooses none. Errors are reported at `loc`.
-  mlir::LogicalResult parse(llvm::StringRef text, mlir::Location loc);
+  /// An empty text chooses none. Returns what is wrong with it, if anything.
+  std::optional<std::string> parse(llvm::StringRef text);
 
   /// The most blocks of one grid that it can choose.
   int64_t size() const;

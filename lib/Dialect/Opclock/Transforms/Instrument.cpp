@@ -159,8 +159,10 @@ public:
           << "expected a timeline capacity of at least 1, but got 0";
       return signalPassFailure();
     }
-    if (failed(logged.parse(timeline, getOperation().getLoc())))
+    if (std::optional<std::string> mistake = logged.parse(timeline)) {
+      emitError(getOperation().getLoc(), *mistake);
       return signalPassFailure();
+    }
     ScopedCalls calls;
     FailureOr<SmallVector<Kernel>> kernels = findKernels(calls);
     if (failed(kernels) || failed(checkScopesAreInGpuCode()))
