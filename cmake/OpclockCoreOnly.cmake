@@ -4,7 +4,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_definitions(OPCLOCK_VERSION="${PROJECT_VERSION}")
 
 include(OpclockMlir)
 add_subdirectory(include/opclock EXCLUDE_FROM_ALL)

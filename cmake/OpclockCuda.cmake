@@ -26,17 +26,21 @@ find_library(OPCLOCK_CUPTI NAMES cupti libcupti.so.13 libcupti.so.12 NAMES_PER_D
              HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib extras/CUPTI/lib64)
 find_program(OPCLOCK_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
 find_program(OPCLOCK_NVDISASM nvdisasm HINTS ${cuda_roots} PATH_SUFFIXES bin)
-if(NOT OPCLOCK_CUDA_INCLUDE OR NOT OPCLOCK_NVRTC_INCLUDE OR NOT OPCLOCK_NVRTC
-   OR NOT OPCLOCK_CUPTI_INCLUDE OR NOT OPCLOCK_CUDA_CRT_INCLUDE)
-  message(FATAL_ERROR "cuda.h, nvrtc.h, libnvrtc, cupti_activity.h or crt/host_defines.h is "
-                      "neither in ${cuda_toolkit} nor in .deps/cuda; run scripts/setup, or set "
-                      "CUDA_HOME")
+set(cuda_advice "neither in ${cuda_toolkit} nor in .deps/cuda; run scripts/setup, or set CUDA_HOME")
+if(NOT OPCLOCK_CUDA_INCLUDE OR NOT OPCLOCK_CUPTI_INCLUDE OR NOT OPCLOCK_CUDA_CRT_INCLUDE)
+  message(FATAL_ERROR "cuda.h, cupti_activity.h or crt/host_defines.h is ${cuda_advice}")
 endif()
 
 add_library(OpclockCudaHeaders INTERFACE)
 target_include_directories(OpclockCudaHeaders SYSTEM INTERFACE
   "${OPCLOCK_CUDA_INCLUDE}" "${OPCLOCK_CUDA_CRT_INCLUDE}" "${OPCLOCK_CUPTI_INCLUDE}")
 
+if(NOT OPCLOCK_BUILD_COMPILER AND NOT OPCLOCK_BUILD_TESTS)
+  return()
+endif()
+if(NOT OPCLOCK_NVRTC_INCLUDE OR NOT OPCLOCK_NVRTC)
+  message(FATAL_ERROR "nvrtc.h or libnvrtc is ${cuda_advice}")
+endif()
 add_library(OpclockNvrtc INTERFACE)
 target_include_directories(OpclockNvrtc SYSTEM INTERFACE "${OPCLOCK_NVRTC_INCLUDE}")
 target_link_libraries(OpclockNvrtc INTERFACE "${OPCLOCK_NVRTC}")

@@ -1,5 +1,8 @@
+include(OpclockEmbed)
+
 add_subdirectory(Report)
 add_subdirectory(Sim)
+add_subdirectory(Support)
 if(OPCLOCK_BUILD_TOOLS)
   add_subdirectory(Binary)
   add_subdirectory(Size)

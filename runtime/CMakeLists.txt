@@ -11,6 +11,7 @@ add_library(OpclockRuntime STATIC
   lib/ExplainJson.cpp
   lib/Files.cpp
   lib/Fit.cpp
+  lib/Format.cpp
   lib/FusionProfiler.cpp
   lib/FusionRuns.cpp
   lib/JsonReader.cpp
@@ -18,6 +19,7 @@ add_library(OpclockRuntime STATIC
   lib/KernelLog.cpp
   lib/KernelProfiler.cpp
   lib/LoadModule.cpp
+  lib/Manifest.cpp
   lib/Npy.cpp
   lib/Profile.cpp
   lib/ReadManifest.cpp
@@ -35,8 +37,8 @@ add_library(OpclockRuntime STATIC
   lib/WriteJson.cpp)
 target_include_directories(OpclockRuntime PUBLIC include)
 target_link_libraries(OpclockRuntime
-  PUBLIC OpclockCudaHeaders
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson ${CMAKE_DL_LIBS})
+  PUBLIC OpclockCudaHeaders fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ${CMAKE_DL_LIBS})
 
 # It runs only on a bad file, and optimising its JSON library is slow.
 set_source_files_properties(lib/ExplainJson.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -3,7 +3,7 @@
 #include "Measure.h"
 #include "Opcodes.h"
 #include "Settles.h"
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <algorithm>
 #include <climits>
@@ -35,9 +35,9 @@ LoadedKernel loadKernel(const CubinFile &cubin, const std::string &name,
       return std::move(kernel);
     names.push_back(kernel.resources.name);
   }
-  throw rt::Error(fmt::format("{}: the manifest is for kernel {}, but the "
-                              "cubin holds {}",
-                              cubin.origin, name, fmt::join(names, ", ")));
+  rt::fail("{}: the manifest is for kernel {}, but the "
+           "cubin holds {}",
+           cubin.origin, name, fmt::join(names, ", "));
 }
 
 void checkAuditable(const Stretches &stretches, const std::string &origin) {
@@ -52,8 +52,8 @@ void checkAuditable(const Stretches &stretches, const std::string &origin) {
     why = "it reads the clock on none of the manifest's lines; is the manifest "
           "for this build?";
   if (why)
-    throw rt::Error(fmt::format("{}: cannot audit kernel {}: {}", origin,
-                                stretches.manifest.kernel, why));
+    rt::fail("{}: cannot audit kernel {}: {}", origin,
+             stretches.manifest.kernel, why);
 }
 
 /// Tells work that was lifted out of its scope's loop from work that escaped.
@@ -257,9 +257,8 @@ KernelAudit auditKernel(const CubinFile &probed, const rt::Manifest &manifest,
 
   LoadedKernel plainKernel = loadKernel(*plain, manifest.kernel, blockThreads);
   if (plainKernel.sm != kernel.sm)
-    throw rt::Error(fmt::format("{} is for sm_{}, but {} is for sm_{}",
-                                plain->origin, plainKernel.sm, probed.origin,
-                                kernel.sm));
+    rt::fail("{} is for sm_{}, but {} is for sm_{}", plain->origin,
+             plainKernel.sm, probed.origin, kernel.sm);
   FlowGraph plainGraph(plainKernel.code);
   audit.plain = measure(plainKernel, plainGraph);
   countOverhead(stretches, &plainGraph, audit);

@@ -1,14 +1,16 @@
+# A cubin's kernels and their occupancy, which is all that the fuser needs.
+add_library(OpclockCubin STATIC Cubin.cpp Elf.cpp Occupancy.cpp)
+target_include_directories(OpclockCubin PUBLIC include)
+target_link_libraries(OpclockCubin PUBLIC OpclockRuntime)
+
 add_library(OpclockBinary STATIC
   Audit.cpp
   CodeObject.cpp
-  Cubin.cpp
   Demangle.cpp
   Disassembler.cpp
-  Elf.cpp
   FlowGraph.cpp
   Json.cpp
   Measure.cpp
-  Occupancy.cpp
   Opcodes.cpp
   Sass.cpp
   Settles.cpp
@@ -16,10 +18,7 @@ add_library(OpclockBinary STATIC
   Stretches.cpp
   Tables.cpp
   Verdict.cpp)
-target_include_directories(OpclockBinary PUBLIC include)
-target_link_libraries(OpclockBinary
-  PUBLIC OpclockRuntime
-  PRIVATE OpclockReport OpclockCudaHeaders fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(OpclockBinary PUBLIC OpclockCubin PRIVATE OpclockSupport)
 
 find_library(OPCLOCK_IBERTY iberty REQUIRED)
 find_path(OPCLOCK_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)

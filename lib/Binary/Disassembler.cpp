@@ -1,7 +1,8 @@
 // Finds and runs nvdisasm.
 
 #include "opclock/Binary/Sass.h"
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
+#include "opclock/Support/Programs.h"
 
 #include <array>
 #include <cerrno>
@@ -11,7 +12,6 @@
 #include <fmt/core.h>
 #include <memory>
 #include <spawn.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,8 +27,7 @@ public:
         (!contents.empty() &&
          std::fwrite(contents.data(), contents.size(), 1, file.get()) != 1) ||
         std::fflush(file.get()) != 0)
-      throw rt::Error(fmt::format("cannot write a temporary file: {}",
-                                  std::strerror(errno)));
+      rt::fail("cannot write a temporary file: {}", std::strerror(errno));
   }
 
   int descriptor() const { return fileno(file.get()); }
@@ -40,8 +39,7 @@ public:
       ssize_t count = pread(descriptor(), buffer.data(), buffer.size(),
                             static_cast<off_t>(text.size()));
       if (count < 0)
-        throw rt::Error(fmt::format("cannot read a temporary file: {}",
-                                    std::strerror(errno)));
+        rt::fail("cannot read a temporary file: {}", std::strerror(errno));
       if (count == 0)
         return text;
       text.append(buffer.data(), count);
@@ -52,26 +50,15 @@ private:
   std::unique_ptr<std::FILE, void (*)(std::FILE *)> file;
 };
 
-bool isProgram(const std::string &path) {
-  struct stat status;
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         access(path.c_str(), X_OK) == 0;
-}
-
 std::string environmentValue(const char *name) {
   const char *value = std::getenv(name);
   return value ? value : "";
 }
 
 /// Runs a program on three standard streams, and returns its wait status.
-int runProgram(std::vector<std::string> arguments,
+int runProgram(const std::vector<std::string> &arguments,
                const std::array<ScratchFile, 3> &streams) {
-  std::vector<char *> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string &argument : arguments)
-    argv.push_back(argument.data());
-  argv.push_back(nullptr);
-
+  std::vector<char *> argv = pointersTo(arguments);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int i = 0; i < 3; ++i)
@@ -85,8 +72,7 @@ int runProgram(std::vector<std::string> arguments,
   while (error == 0 && waitpid(child, &status, 0) < 0)
     error = errno == EINTR ? 0 : errno;
   if (error != 0)
-    throw rt::Error(
-        fmt::format("cannot run {}: {}", arguments[0], std::strerror(error)));
+    rt::fail("cannot run {}: {}", arguments[0], std::strerror(error));
   return status;
 }
 
@@ -96,18 +82,13 @@ std::string findDisassembler() {
   if (std::string chosen = environmentValue("OPCLOCK_NVDISASM");
       !chosen.empty()) {
     if (!isProgram(chosen))
-      throw rt::Error(fmt::format(
-          "OPCLOCK_NVDISASM is '{}', which is not a program", chosen));
+      rt::fail("OPCLOCK_NVDISASM is '{}', which is not a program", chosen);
     return chosen;
   }
+  if (std::string path = environmentValue("PATH"); !path.empty())
+    if (std::optional<std::string> found = findOnPath("nvdisasm", path))
+      return *found;
   std::vector<std::string> candidates;
-  std::string path = environmentValue("PATH");
-  for (size_t start = 0; start < path.size();) {
-    size_t end = std::min(path.find(':', start), path.size());
-    if (end > start)
-      candidates.push_back(path.substr(start, end - start) + "/nvdisasm");
-    start = end + 1;
-  }
   if (std::string home = environmentValue("CUDA_HOME"); !home.empty())
     candidates.push_back(home + "/bin/nvdisasm");
   candidates.emplace_back(OPCLOCK_BUILD_NVDISASM);
@@ -131,7 +112,7 @@ std::vector<SassFunction> disassemble(std::string_view cubin,
       message = WIFSIGNALED(status)
                     ? strsignal(WTERMSIG(status))
                     : fmt::format("exit status {}", WEXITSTATUS(status));
-    throw rt::Error(fmt::format("{}: {} failed: {}", origin, program, message));
+    rt::fail("{}: {} failed: {}", origin, program, message);
   }
   return parseSass(streams[1].read(), origin);
 }

@@ -1,146 +1,165 @@
 #include "opclock/Binary/Views.h"
 
-#include <nlohmann/json.hpp>
+#include "opclock/Runtime/JsonWriter.h"
 
 namespace opclock::binary {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <typename T>
-Json orNull(const std::optional<T> &value) {
-  return value ? Json(*value) : Json();
-}
-
-template <typename T, typename Fn>
-Json arrayOf(const std::vector<T> &items, Fn convert) {
-  Json array = Json::array();
-  for (const T &item : items)
-    array.push_back(convert(item));
-  return array;
-}
-
-Json countsJson(const CodeCounts &counts) {
-  return {{"instructions", counts.instructions},
-          {"global_loads", counts.globalLoads},
-          {"global_stores", counts.globalStores},
-          {"global_atomics", counts.globalAtomics},
-          {"local_accesses", counts.localAccesses},
-          {"fences", counts.fences},
-          {"barriers", counts.barriers},
-          {"clock_reads", counts.clockReads},
-          {"loads_in_flight", counts.loadsInFlight}};
-}
 
 std::string archOf(const KernelStats &stats) {
   return "sm_" + std::to_string(stats.sm);
 }
 
-Json statsJson(const KernelStats &stats) {
-  Json json = {{"name", stats.resources.name},
-               {"arch", archOf(stats)},
-               {"registers", stats.resources.registers},
-               {"stack_bytes", stats.resources.stackBytes},
-               {"shared_bytes", stats.resources.sharedBytes},
-               {"block_threads", orNull(stats.resources.blockThreads)},
-               {"occupancy", orNull(stats.occupancy)}};
-  json.update(countsJson(stats.counts));
-  json["out_of_line_instructions"] = stats.outOfLineInstructions;
-  json["loops"] = arrayOf(stats.loops, [](const LoopStats &loop) {
-    Json entry = {{"address", loop.address}, {"depth", loop.depth}};
-    entry.update(countsJson(loop.counts));
-    return entry;
-  });
-  return json;
-}
+/// Each `write` adds the members of one object.
+class Writer {
+public:
+  template <typename Body>
+  std::string document(std::string_view format, const Body &body) {
+    json.object([&] {
+      json.member("format", format);
+      json.member("version", 1);
+      write(body);
+    });
+    return json.take() + "\n";
+  }
 
-Json overheadJson(const Overhead &overhead) {
-  return {{"instructions", overhead.instructions},
-          {"plain_instructions", orNull(overhead.plainInstructions)},
-          {"probe_instructions", overhead.probeInstructions},
-          {"added", overhead.added()},
-          {"scopes", overhead.scopes},
-          {"added_per_scope", orNull(overhead.addedPerScope())}};
-}
+private:
+  template <typename T>
+  void objects(std::string_view key, const std::vector<T> &items) {
+    json.key(key).array([&] {
+      for (const T &item : items)
+        json.object([&] { write(item); });
+    });
+  }
 
-Json loopJson(const LoopAudit &loop) {
-  Json json = {{"address", loop.address}, {"depth", loop.depth}};
-  json.update(overheadJson(loop.overhead));
-  return json;
-}
+  void write(const CodeCounts &counts) {
+    json.member("instructions", counts.instructions);
+    json.member("global_loads", counts.globalLoads);
+    json.member("global_stores", counts.globalStores);
+    json.member("global_atomics", counts.globalAtomics);
+    json.member("local_accesses", counts.localAccesses);
+    json.member("fences", counts.fences);
+    json.member("barriers", counts.barriers);
+    json.member("clock_reads", counts.clockReads);
+    json.member("loads_in_flight", counts.loadsInFlight);
+  }
 
-Json scopeJson(const ScopeAudit &scope) {
-  return {{"id", scope.id},           {"parent", orNull(scope.parent)},
-          {"name", scope.name},       {"kind", scope.kind},
-          {"between", scope.between}, {"work", scope.work},
-          {"escaped", scope.escaped}, {"hoisted", scope.hoisted},
-          {"foreign", scope.foreign}, {"probe", scope.probe}};
-}
+  void write(const LoopStats &loop) {
+    json.member("address", loop.address);
+    json.member("depth", loop.depth);
+    write(loop.counts);
+  }
 
-Json escapeJson(const Escape &escape) {
-  return {{"scope", escape.scope},
-          {"timed_as", orNull(escape.timedAs)},
-          {"line", escape.line},
-          {"instruction", escape.instruction}};
-}
+  void write(const KernelStats &stats) {
+    json.member("name", stats.resources.name);
+    json.member("arch", archOf(stats));
+    json.member("registers", stats.resources.registers);
+    json.member("stack_bytes", stats.resources.stackBytes);
+    json.member("shared_bytes", stats.resources.sharedBytes);
+    json.member("block_threads", stats.resources.blockThreads);
+    json.member("occupancy", stats.occupancy);
+    write(stats.counts);
+    json.member("out_of_line_instructions", stats.outOfLineInstructions);
+    objects("loops", stats.loops);
+  }
 
-Json problemJson(const Problem &problem) {
-  return {{"kind", toString(problem.kind)},
-          {"scope", orNull(problem.scope)},
-          {"line", problem.line},
-          {"message", problem.message}};
-}
+  void write(const std::vector<KernelStats> &kernels) {
+    objects("kernels", kernels);
+  }
 
-Json kernelJson(const KernelAudit &kernel, double maxEscapedPercent) {
-  auto form = [](const KernelStats &stats, std::optional<int> spillBytes) {
-    Json json = statsJson(stats);
-    json["spill_bytes"] = orNull(spillBytes);
-    return json;
-  };
-  return {{"name", kernel.probed.resources.name},
-          {"arch", archOf(kernel.probed)},
-          {"passed", kernel.passes(maxEscapedPercent)},
-          {"work", kernel.work()},
-          {"escaped", kernel.escapes.size()},
-          {"escaped_percent", kernel.escapedPercent()},
-          {"body", overheadJson(kernel.body)},
-          {"loops", arrayOf(kernel.loops, loopJson)},
-          {"write_out",
-           {{"instructions", kernel.writeOut.instructions},
-            {"memory_operations", kernel.writeOut.memoryOperations}}},
-          {"unsampled_instructions", kernel.unsampledInstructions},
-          {"plain",
-           kernel.plain ? form(*kernel.plain, kernel.plainSpillBytes) : Json()},
-          {"probed", form(kernel.probed, kernel.probedSpillBytes)},
-          {"scopes", arrayOf(kernel.scopes, scopeJson)},
-          {"escapes", arrayOf(kernel.escapes, escapeJson)},
-          {"problems", arrayOf(kernel.problems, problemJson)},
-          {"warnings", kernel.warnings()}};
-}
+  void write(const Overhead &overhead) {
+    json.member("instructions", overhead.instructions);
+    json.member("plain_instructions", overhead.plainInstructions);
+    json.member("probe_instructions", overhead.probeInstructions);
+    json.member("added", overhead.added());
+    json.member("scopes", overhead.scopes);
+    json.member("added_per_scope", overhead.addedPerScope());
+  }
 
-/// A symbol's name can be any bytes.
-std::string dump(const Json &json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+  void write(const LoopAudit &loop) {
+    json.member("address", loop.address);
+    json.member("depth", loop.depth);
+    write(loop.overhead);
+  }
+
+  void write(const ScopeAudit &scope) {
+    json.member("id", scope.id);
+    json.member("parent", scope.parent);
+    json.member("name", scope.name);
+    json.member("kind", scope.kind);
+    json.member("between", scope.between);
+    json.member("work", scope.work);
+    json.member("escaped", scope.escaped);
+    json.member("hoisted", scope.hoisted);
+    json.member("foreign", scope.foreign);
+    json.member("probe", scope.probe);
+  }
+
+  void write(const Escape &escape) {
+    json.member("scope", escape.scope);
+    json.member("timed_as", escape.timedAs);
+    json.member("line", escape.line);
+    json.member("instruction", escape.instruction);
+  }
+
+  void write(const Problem &problem) {
+    json.member("kind", toString(problem.kind));
+    json.member("scope", problem.scope);
+    json.member("line", problem.line);
+    json.member("message", problem.message);
+  }
+
+  void write(const KernelAudit &kernel) {
+    auto form = [&](std::string_view key, const KernelStats &stats,
+                    std::optional<int> spillBytes) {
+      json.key(key).object([&] {
+        write(stats);
+        json.member("spill_bytes", spillBytes);
+      });
+    };
+    json.member("name", kernel.probed.resources.name);
+    json.member("arch", archOf(kernel.probed));
+    json.member("passed", kernel.passes(maxEscapedPercent));
+    json.member("work", kernel.work());
+    json.member("escaped", kernel.escapes.size());
+    json.member("escaped_percent", kernel.escapedPercent());
+    json.key("body").object([&] { write(kernel.body); });
+    objects("loops", kernel.loops);
+    json.key("write_out").object([&] {
+      json.member("instructions", kernel.writeOut.instructions);
+      json.member("memory_operations", kernel.writeOut.memoryOperations);
+    });
+    json.member("unsampled_instructions", kernel.unsampledInstructions);
+    if (kernel.plain)
+      form("plain", *kernel.plain, kernel.plainSpillBytes);
+    else
+      json.key("plain").literal("null");
+    form("probed", kernel.probed, kernel.probedSpillBytes);
+    objects("scopes", kernel.scopes);
+    objects("escapes", kernel.escapes);
+    objects("problems", kernel.problems);
+    json.member("warnings", kernel.warnings());
+  }
+
+  void write(const Audit &audit) {
+    maxEscapedPercent = audit.maxEscapedPercent;
+    json.member("passed", audit.passes());
+    json.member("max_escaped_percent", maxEscapedPercent);
+    objects("kernels", audit.kernels);
+    json.member("unprobed", audit.unprobed);
+  }
+
+  rt::JsonWriter json{SIZE_MAX};
+  double maxEscapedPercent = 0;
+};
 
 } // namespace
 
 std::string toJson(const Audit &audit) {
-  auto convert = [&](const KernelAudit &kernel) {
-    return kernelJson(kernel, audit.maxEscapedPercent);
-  };
-  return dump({{"format", "opclock-audit"},
-               {"version", 1},
-               {"passed", audit.passes()},
-               {"max_escaped_percent", audit.maxEscapedPercent},
-               {"kernels", arrayOf(audit.kernels, convert)},
-               {"unprobed", audit.unprobed}});
+  return Writer().document("opclock-audit", audit);
 }
 
 std::string toJson(const std::vector<KernelStats> &kernels) {
-  return dump({{"format", "opclock-sass"},
-               {"version", 1},
-               {"kernels", arrayOf(kernels, statsJson)}});
+  return Writer().document("opclock-sass", kernels);
 }
 
 } // namespace opclock::binary

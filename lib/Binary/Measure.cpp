@@ -1,6 +1,6 @@
 #include "Measure.h"
 
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -56,9 +56,9 @@ std::vector<LoadedKernel> loadKernels(const CubinFile &cubin,
                                       std::optional<int> blockThreads) {
   Cubin metadata = parseCubin(cubin.bytes, cubin.origin);
   if (metadata.sm < 70)
-    throw rt::Error(fmt::format("{}: it is for sm_{}; only sm_70 and later can "
-                                "be read",
-                                cubin.origin, metadata.sm));
+    rt::fail("{}: it is for sm_{}; only sm_70 and later can "
+             "be read",
+             cubin.origin, metadata.sm);
   if (metadata.kernels.empty())
     throw rt::Error(cubin.origin + ": the cubin holds no kernel");
 
@@ -68,8 +68,8 @@ std::vector<LoadedKernel> loadKernels(const CubinFile &cubin,
     auto code =
         std::ranges::find(functions, resources.name, &SassFunction::name);
     if (code == functions.end() || code->instructions.empty())
-      throw rt::Error(fmt::format("{}: nvdisasm gave no code for kernel {}",
-                                  cubin.origin, resources.name));
+      rt::fail("{}: nvdisasm gave no code for kernel {}", cubin.origin,
+               resources.name);
     if (blockThreads)
       resources.blockThreads = blockThreads;
     kernels.push_back({metadata.sm, std::move(resources), std::move(*code)});

@@ -3,7 +3,7 @@
 #include "opclock/Binary/Sass.h"
 
 #include "Opcodes.h"
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <charconv>
 #include <fmt/core.h>
@@ -150,8 +150,8 @@ private:
 
   [[noreturn]] void fail(const Instruction &instruction,
                          std::string_view why) const {
-    throw rt::Error(fmt::format("{}: kernel {}: `{}` {}", origin, function.name,
-                                toString(instruction), why));
+    rt::fail("{}: kernel {}: `{}` {}", origin, function.name,
+             toString(instruction), why);
   }
 
   const std::string &origin;

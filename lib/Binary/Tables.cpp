@@ -1,5 +1,5 @@
 #include "opclock/Binary/Views.h"
-#include "opclock/Report/Text.h"
+#include "opclock/Support/Text.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,10 +8,6 @@
 namespace opclock::binary {
 namespace {
 
-using report::counted;
-using report::paragraph;
-using report::printable;
-using report::TextTable;
 using enum TextTable::Align;
 
 constexpr size_t indent = 2;
@@ -52,9 +48,9 @@ std::string scopeTable(const KernelAudit &kernel) {
   std::vector<int> parents;
   for (const ScopeAudit &scope : kernel.scopes)
     parents.push_back(scope.parent.value_or(-1));
-  for (const auto &[node, prefix] : report::layOutTree(parents)) {
+  for (const auto &[node, prefix] : layOutTree(parents)) {
     const ScopeAudit &scope = kernel.scopes[node];
-    table.addRow({prefix + report::elide(printable(scope.name), maxNameWidth),
+    table.addRow({prefix + elide(printable(scope.name), maxNameWidth),
                   number(scope.between), number(scope.work),
                   unlessZero(scope.escaped), unlessZero(scope.hoisted),
                   unlessZero(scope.foreign), number(scope.probe)});

@@ -3,6 +3,7 @@ add_subdirectory(Reference)
 opclock_mlir_library(OpclockFuser
   SOURCES
     Compiler.cpp
+    Emit/Check.cpp
     Emit/CodeWriter.cpp
     Emit/CudaEmitter.cpp
     Emit/Prelude.cpp
@@ -15,6 +16,7 @@ opclock_mlir_library(OpclockFuser
     Index.cpp
     Keep.cpp
     KernelBuilder.cpp
+    Locations.cpp
     Lowering.cpp
     Nvrtc.cpp
     ProbeTuner.cpp
@@ -32,4 +34,4 @@ opclock_mlir_library(OpclockFuser
     TraceViews.cpp
     Tracer.cpp
     Traffic.cpp
-  LIBRARIES OpclockBinary OpclockKir OpclockNvrtc OpclockReference)
+  LIBRARIES OpclockCubin OpclockKir OpclockNvrtc OpclockReference)

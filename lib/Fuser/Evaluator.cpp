@@ -74,8 +74,6 @@ void Evaluator::joinNextScope(std::pair<Operation *, Operation *> ops) {
 }
 
 Tile &Evaluator::tileOf(const Expr *expr) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a kernel sets what it
-  // uses
   return expr->variesInRow
              ? *(elsewhere.contains(expr) ? elsewhere[expr] : &*tile)
              : *rows;

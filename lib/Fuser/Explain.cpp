@@ -3,6 +3,7 @@
 #include "Names.h"
 #include "ScopeNames.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
+#include "opclock/Runtime/Format.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

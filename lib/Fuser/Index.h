@@ -98,6 +98,8 @@ double countPositions(const Index *index);
 
 /// The most points in a chunk.
 inline constexpr int64_t kMaxChunk = 16;
+/// The widest load or store of one thread.
+inline constexpr int64_t kAccessBytes = 16;
 
 /// How an index moves over `width` steps along one axis. Each step is `stride`
 /// long, and they start a multiple of `width` steps in.

@@ -13,7 +13,6 @@ namespace {
 constexpr int64_t kWarpSize = 32;
 constexpr int64_t kBlockThreads = 256;
 constexpr int64_t kMaxBlockThreads = 1024;
-constexpr int64_t kAccessBytes = 16;
 constexpr int64_t kUsualTile = 8;
 /// Blocks that keep a large GPU's memory busy: four for each of 132 SMs. The
 /// order of a sum depends on it, so it is the same for every device.

@@ -1,5 +1,6 @@
 #include "Source.h"
 
+#include "Locations.h"
 #include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 #include "opclock/Dialect/Opclock/Ops.h"
@@ -11,7 +12,6 @@
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/InitAllDialects.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -102,39 +102,11 @@ static void addTextLocations(const AsmParserState &state,
           argument.setLoc(extend(argument.getLoc(), place.loc.Start));
 }
 
-std::optional<int> opclock::fuser::lineIn(StringRef path, Location loc) {
-  std::optional<int> line;
-  loc->walk([&](Location part) {
-    if (auto file = dyn_cast<FileLineColLoc>(part);
-        file && file.getFilename() == path)
-      line = file.getLine();
-    return WalkResult::advance();
-  });
-  return line;
-}
-
-std::string opclock::fuser::located(Location loc, const Twine &message) {
-  // `addTextLocations` puts the place in the input last.
-  SmallVector<FileLineColLoc> places;
-  loc->walk([&](Location part) {
-    if (auto file = dyn_cast<FileLineColLoc>(part))
-      places.push_back(file);
-    return WalkResult::advance();
-  });
-  if (places.empty())
-    return message.str();
-  std::string text = describeLocation(places.back()) + ": " + message.str();
-  if (places.front().getFilename() != places.back().getFilename())
-    text += " (from " + describeLocation(places.front()) + ")";
-  return text;
-}
-
 Source::Source(const std::string &path,
                std::function<void(const std::string &)> warn)
     : path(path), kept{path}, warn(std::move(warn)),
       context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
-  registerAllDialects(registry);
   registerReferenceDialects(registry);
   registry.insert<OpclockDialect, kir::KirDialect>();
   context.appendDialectRegistry(registry);

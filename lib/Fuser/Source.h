@@ -9,12 +9,6 @@
 
 namespace opclock::fuser {
 
-/// The line of the input file at which an op stands, if `loc` has one there.
-std::optional<int> lineIn(llvm::StringRef path, mlir::Location loc);
-
-/// Such as "in.mlir:7:5: message (from model.py:12:0)".
-std::string located(mlir::Location loc, const llvm::Twine &message);
-
 /// A parsed and verified input file, and the diagnostics about it.
 class Source {
 public:
@@ -28,7 +22,7 @@ public:
   /// The function `name`, or the only public one if that is empty.
   mlir::func::FuncOp entry(const std::string &name);
 
-  /// Throws the errors reported so far as an `rt::Error`, unless `succeeded`.
+  /// Throws the first error reported as an `rt::Error`, unless `succeeded`.
   void require(bool succeeded);
 
 private:

@@ -41,7 +41,8 @@ struct SharedWindow {
     Type element = getElementTypeOrSelf(array);
     auto load = vector::LoadOp::create(b, VectorType::get({count}, element),
                                        array, cell(b, place));
-    load.setAlignment(std::min<int64_t>(count * bytesOf(element), kMaxChunk));
+    load.setAlignment(
+        std::min<int64_t>(count * bytesOf(element), kAccessBytes));
     return Values(vector::ToElementsOp::create(b, load).getResults());
   }
 
@@ -110,7 +111,7 @@ struct Patch {
 };
 
 int64_t fullWidthOf(Value tensor) {
-  return kMaxChunk / bytesOf(tensor.getType());
+  return kAccessBytes / bytesOf(tensor.getType());
 }
 
 class SquareKernel {

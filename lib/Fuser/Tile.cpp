@@ -7,8 +7,6 @@
 using namespace mlir;
 using namespace opclock::fuser;
 
-static constexpr int64_t kMaxAccessBytes = 16;
-
 static Type elementOf(Value memory) {
   return getElementTypeOrSelf(memory.getType());
 }
@@ -211,7 +209,7 @@ Value Tile::maskColumns(Value value, TypedAttr padding) {
 int64_t Tile::accessWidth(const Index *index, Value memory) const {
   auto [kind, alignment] = walk(index);
   return kind == Walk::Contiguous
-             ? std::min(alignment, kMaxAccessBytes / bytesOf(memory.getType()))
+             ? std::min(alignment, kAccessBytes / bytesOf(memory.getType()))
              : 1;
 }
 

@@ -1,6 +1,6 @@
 // The tracer's ops that take their elements from other places: slices,
 // concatenation, padding and gathers.
-#include "Source.h"
+#include "Locations.h"
 #include "Tracer.h"
 
 #include <set>

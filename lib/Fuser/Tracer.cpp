@@ -1,6 +1,6 @@
 #include "Tracer.h"
 
-#include "Source.h"
+#include "Locations.h"
 
 using namespace mlir;
 using namespace opclock;

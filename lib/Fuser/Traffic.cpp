@@ -1,7 +1,7 @@
 #include "Traffic.h"
 
+#include "Locations.h"
 #include "Program.h"
-#include "Source.h"
 #include "opclock/Dialect/Kir/Ops.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 

@@ -2,7 +2,7 @@
 
 #include "Figures.h"
 #include "Match.h"
-#include "opclock/Report/Table.h"
+#include "opclock/Report/Words.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
 #include "Figures.h"
 #include "Headings.h"
 #include "opclock/Report/Diff.h"
-#include "opclock/Report/FittedTable.h"
 #include "opclock/Report/Notes.h"
-#include "opclock/Report/Table.h"
+#include "opclock/Report/Words.h"
 #include "opclock/Runtime/JsonWriter.h"
+#include "opclock/Support/FittedTable.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,9 +1,9 @@
 // The formats for other programs: JSON and CSV.
 
 #include "Figures.h"
-#include "opclock/Report/Csv.h"
 #include "opclock/Report/Formats.h"
 #include "opclock/Report/Notes.h"
+#include "opclock/Support/Csv.h"
 
 #include <cmath>
 

@@ -3,8 +3,8 @@
 #ifndef OPCLOCK_LIB_REPORT_FIGURES_H
 #define OPCLOCK_LIB_REPORT_FIGURES_H
 
-#include "opclock/Report/Terminal.h"
 #include "opclock/Runtime/Profile.h"
+#include "opclock/Support/Terminal.h"
 
 #include <map>
 

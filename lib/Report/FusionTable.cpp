@@ -1,8 +1,9 @@
 #include "opclock/Report/FusionTable.h"
 
-#include "opclock/Report/FittedTable.h"
-#include "opclock/Report/Table.h"
-#include "opclock/Runtime/Tensor.h"
+#include "Headings.h"
+#include "opclock/Report/Words.h"
+#include "opclock/Runtime/Format.h"
+#include "opclock/Support/FittedTable.h"
 
 #include <fmt/core.h>
 
@@ -12,7 +13,6 @@ namespace {
 using Align = TextTable::Align;
 using Cells = std::vector<std::string>;
 
-constexpr size_t Indent = 2;
 constexpr size_t ShortestName = 20;
 
 std::string figure(std::optional<double> value) {

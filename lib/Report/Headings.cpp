@@ -2,7 +2,7 @@
 
 #include "Figures.h"
 #include "Listing.h"
-#include "opclock/Report/Table.h"
+#include "opclock/Report/Words.h"
 
 #include <fmt/format.h>
 

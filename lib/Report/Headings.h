@@ -3,8 +3,8 @@
 #ifndef OPCLOCK_LIB_REPORT_HEADINGS_H
 #define OPCLOCK_LIB_REPORT_HEADINGS_H
 
-#include "opclock/Report/Terminal.h"
 #include "opclock/Report/View.h"
+#include "opclock/Support/Terminal.h"
 
 namespace opclock::report {
 

@@ -1,8 +1,8 @@
 #include "Listing.h"
 
-#include "opclock/Report/Text.h"
 #include "opclock/Runtime/Error.h"
 #include "opclock/Runtime/Files.h"
+#include "opclock/Support/Text.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,8 +1,8 @@
 #include "opclock/Report/Notes.h"
 
 #include "Figures.h"
-#include "opclock/Report/Table.h"
-#include "opclock/Report/Text.h"
+#include "opclock/Report/Words.h"
+#include "opclock/Support/Text.h"
 
 #include <algorithm>
 #include <cmath>

@@ -6,9 +6,9 @@
 #include "Listing.h"
 #include "opclock/Report/Formats.h"
 #include "opclock/Report/FusionTable.h"
-#include "opclock/Report/Html.h"
 #include "opclock/Report/Notes.h"
 #include "opclock/Runtime/JsonWriter.h"
+#include "opclock/Support/Html.h"
 
 namespace opclock::report {
 namespace {

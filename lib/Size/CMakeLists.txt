@@ -29,6 +29,7 @@ add_library(OpclockSize STATIC
   Export.cpp
   Fatbin.cpp
   Images.cpp
+  Labels.cpp
   OffloadBundle.cpp
   Scan.cpp
   Search.cpp
@@ -40,8 +41,8 @@ add_library(OpclockSize STATIC
 opclock_embed(OpclockSize web/size.css web/size.html web/size.js)
 target_include_directories(OpclockSize PUBLIC include PRIVATE ${LibArchive_INCLUDE_DIRS})
 target_link_libraries(OpclockSize
-  PUBLIC OpclockReport
-  PRIVATE OpclockBinary ${archive} PkgConfig::OpclockCodecs Threads::Threads ZLIB::ZLIB fmt::fmt)
+  PUBLIC OpclockSupport
+  PRIVATE OpclockBinary ${archive} PkgConfig::OpclockCodecs Threads::Threads ZLIB::ZLIB)
 # These do little work of their own, and build faster unoptimised.
-set_source_files_properties(Archive.cpp Scan.cpp Table.cpp Workers.cpp
+set_source_files_properties(Archive.cpp Labels.cpp Scan.cpp Table.cpp Workers.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -3,17 +3,16 @@
 #include "opclock/Size/Views.h"
 
 #include "Labels.h"
-#include "opclock/Report/Csv.h"
-#include "opclock/Report/Html.h"
-#include "opclock/Report/JsonWriter.h"
+#include "opclock/Runtime/JsonWriter.h"
+#include "opclock/Support/Csv.h"
+#include "opclock/Support/Html.h"
 
 #include <cmath>
 
 namespace opclock::size {
 namespace {
 
-using report::CsvWriter;
-using report::JsonWriter;
+using rt::JsonWriter;
 
 double percentOf(const Summary &summary, uint64_t bytes) {
   return std::round(1e8 * summary.shareOf(bytes)) / 1e6;
@@ -173,7 +172,7 @@ std::string renderHtml(const Summary &summary) {
       json.member("copies", row.copies);
     });
   });
-  return report::renderPage({title, style, body, json.take(), script});
+  return renderPage({title, style, body, json.take(), script});
 }
 
 } // namespace opclock::size

@@ -7,9 +7,6 @@
 
 namespace opclock::size {
 
-/// Such as "512 B" or "1.5 MiB".
-std::string sizeText(double bytes);
-
 /// The folder or archive that holds all the files, with its last slash.
 std::string_view commonFolder(const Summary &summary);
 

@@ -4,8 +4,8 @@
 
 #include "Archive.h"
 #include "Containers.h"
-#include "opclock/Report/Text.h"
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
+#include "opclock/Support/Text.h"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -88,11 +88,11 @@ private:
         .admit =
             [this](uint64_t stored, uint64_t size, const std::string &place) {
               if (std::max(stored, size) > MaxImageBytes)
-                throw rt::Error(fmt::format(
+                rt::fail(
                     "{}: it takes {} bytes, and the limit for one image is {} "
                     "GiB",
-                    place, report::grouped(std::max(stored, size)),
-                    MaxImageBytes >> 30));
+                    place, grouped(std::max(stored, size)),
+                    MaxImageBytes >> 30);
               countPart(place);
               countUnpacked(size - std::min(size, stored), place);
             },
@@ -106,19 +106,19 @@ private:
 
   void countPart(const std::string &place) {
     if (++parts > MaxParts)
-      throw rt::Error(fmt::format("{}: the file has more than {} members and "
-                                  "images, which is the limit",
-                                  place, report::grouped(MaxParts)));
+      rt::fail("{}: the file has more than {} members and "
+               "images, which is the limit",
+               place, grouped(MaxParts));
     // Its name stays in memory.
     countUnpacked(place.size(), place);
   }
 
   void checkRoomFor(uint64_t bytes, const std::string &place) const {
     if (bytes > maxUnpacked - unpacked)
-      throw rt::Error(fmt::format(
+      rt::fail(
           "{}: the file unpacks to more than {} bytes, which is the limit; "
           "--max-unpacked raises it",
-          place, report::grouped(maxUnpacked)));
+          place, grouped(maxUnpacked));
   }
 
   void countUnpacked(uint64_t bytes, const std::string &place) {
@@ -135,7 +135,7 @@ private:
 };
 
 [[noreturn]] void cannotRead(const std::string &path, int error) {
-  throw rt::Error(fmt::format("cannot read {}: {}", path, strerror(error)));
+  rt::fail("cannot read {}: {}", path, strerror(error));
 }
 
 /// Finds the files that the arguments stand for, each once, and reads them.

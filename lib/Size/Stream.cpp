@@ -1,6 +1,6 @@
 #include "Stream.h"
 
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <fmt/core.h>
 
@@ -74,8 +74,6 @@ std::string Stream::place(std::string_view what, uint64_t offset) const {
   return fmt::format("{}: the {} at {:#x}", name, what, offset);
 }
 
-void Stream::fail(std::string_view why) const {
-  throw rt::Error(fmt::format("{}: {}", name, why));
-}
+void Stream::fail(std::string_view why) const { rt::fail("{}: {}", name, why); }
 
 } // namespace opclock::size

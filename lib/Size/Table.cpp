@@ -8,89 +8,6 @@
 
 namespace opclock::size {
 
-using namespace report;
-
-std::string sizeText(double bytes) {
-  if (bytes < 1023.5)
-    return fmt::format("{:.0f} B", bytes);
-  for (const char *unit : {"KiB", "MiB"})
-    if ((bytes /= 1024) < 1023.95)
-      return fmt::format("{:.1f} {}", bytes, unit);
-  return fmt::format("{:.2f} GiB", bytes / 1024);
-}
-
-std::string_view commonFolder(const Summary &summary) {
-  if (summary.files.empty())
-    return {};
-  std::string_view folder = summary.files[0].name;
-  for (const Part &file : summary.files)
-    folder = folder.substr(0, std::ranges::mismatch(folder, file.name).in1 -
-                                  folder.begin());
-  return folder.substr(0, folder.rfind('/') + 1);
-}
-
-std::string_view shortName(const KernelName &name) {
-  binary::NameParts parts = binary::splitName(name.demangled);
-  return {parts.qualified.data(),
-          parts.qualified.size() + parts.templateArguments.size()};
-}
-
-std::string whyEmpty(const Summary &summary) {
-  if (!summary.kernels.empty())
-    return "";
-  if (summary.files.empty())
-    return "No device code was found.";
-  if (summary.unfiltered.count > 0)
-    return "No kernel matches the filter.";
-  bool hasPtx = summary.total.images(ImageKind::Ptx).count > 0;
-  if (summary.selection.ptx)
-    return hasPtx ? "The PTX has no kernels." : "There is no PTX.";
-  if (hasPtx)
-    return "No kernel has machine code. --ptx lists the kernels of the PTX.";
-  return "No kernel has machine code.";
-}
-
-std::string headline(const Summary &summary) {
-  const Tally &kernels = summary.total.kernels;
-  if (kernels.count == 0)
-    return whyEmpty(summary);
-  return fmt::format(
-      "{} of {} ({}) in {}, {} on average.", sizeText(kernels.bytes),
-      summary.selection.ptx ? "PTX" : "machine code",
-      counted(kernels.bytes, "byte"), counted(kernels.count, "kernel"),
-      sizeText(kernels.meanBytes()));
-}
-
-std::vector<std::string> remarks(const Summary &summary) {
-  std::vector<std::string> result;
-  std::string archs;
-  for (const std::string &arch : summary.selection.archs)
-    archs += (archs.empty() ? "" : ", ") + arch;
-  if (!archs.empty())
-    result.push_back("Only the code for " + archs + " is counted.");
-  if (!summary.selection.filter.empty())
-    result.push_back(fmt::format(
-        "The filter '{}' keeps {} of {}, which take {} in all.",
-        summary.selection.filter, grouped(summary.total.kernels.count),
-        counted(summary.unfiltered.count, "kernel"),
-        sizeText(summary.unfiltered.bytes)));
-  std::string files = fmt::format("{} with device code, {} skipped with none",
-                                  counted(summary.files.size(), "file"),
-                                  grouped(summary.skipped.size()));
-  if (summary.repeats > 0)
-    files +=
-        fmt::format(", {} not counted again", counted(summary.repeats, "link"));
-  if (!summary.errors.empty())
-    files += fmt::format(", {} unreadable and left out",
-                         grouped(summary.errors.size()));
-  result.push_back(files + ".");
-  if (summary.functionBytes > 0 && !summary.selection.ptx)
-    result.push_back(fmt::format(
-        "Another {} of machine code is in functions outside the kernels.",
-        sizeText(summary.functionBytes)));
-  return result;
-}
-
 namespace {
 
 constexpr auto Left = TextTable::Align::Left;
@@ -162,8 +79,8 @@ private:
                                {ImageKind::Ptx, "PTX"},
                                {ImageKind::Other, "other IR"}})
       if (const ImageTally &tally = summary.total.images(kind); tally.count > 0)
-        table.addRow({label, grouped(tally.count), sizeText(tally.bytes),
-                      sizeText(tally.storedBytes)});
+        table.addRow({label, grouped(tally.count), rt::formatBytes(tally.bytes),
+                      rt::formatBytes(tally.storedBytes)});
     addTitle("Whole images", ", with their data and symbols");
     text += table.render(indent);
   }
@@ -176,20 +93,24 @@ private:
         parts.size(), [&](size_t i) -> Cells {
           const Part &part = parts[i];
           uint64_t ptx = part.images(ImageKind::Ptx).bytes;
-          return {grouped(part.kernels.count),  sizeText(part.kernels.bytes),
-                  share(part.kernels.bytes),    ptx ? sizeText(ptx) : "-",
-                  sizeText(part.storedBytes()), part.name.substr(nameStart)};
+          return {grouped(part.kernels.count),
+                  rt::formatBytes(part.kernels.bytes),
+                  share(part.kernels.bytes),
+                  ptx ? rt::formatBytes(ptx) : "-",
+                  rt::formatBytes(part.storedBytes()),
+                  part.name.substr(nameStart)};
         });
   }
 
   void addGroups() {
-    addTable(
-        "Groups", {{"kernels"}, {"size"}, {"share"}, {"mean"}, {"name", Left}},
-        summary.groups.size(), [&](size_t i) -> Cells {
-          const auto &[name, kernels] = summary.groups[i];
-          return {grouped(kernels.count), sizeText(kernels.bytes),
-                  share(kernels.bytes), sizeText(kernels.meanBytes()), name};
-        });
+    addTable("Groups",
+             {{"kernels"}, {"size"}, {"share"}, {"mean"}, {"name", Left}},
+             summary.groups.size(), [&](size_t i) -> Cells {
+               const auto &[name, kernels] = summary.groups[i];
+               return {grouped(kernels.count), rt::formatBytes(kernels.bytes),
+                       share(kernels.bytes),
+                       rt::formatBytes(kernels.meanBytes()), name};
+             });
   }
 
   /// The shortest end of a file's path that is no other file's, such as
@@ -226,7 +147,7 @@ private:
                if (paths[row.file].empty())
                  paths[row.file] = fit(shortPath(summary.files[row.file]),
                                        options.terminal.width / 5);
-               return {sizeText(row.bytes),
+               return {rt::formatBytes(row.bytes),
                        share(row.bytes),
                        row.registers ? std::to_string(*row.registers) : "-",
                        printable(summary.archs[row.arch].name),

@@ -18,6 +18,7 @@ set(per_event_sources
 set(other_sources
   Hot/Canvas.cpp
   Hot/Chart.cpp
+  Hot/Folder.cpp
   Hot/Rank.cpp
   Hot/ShortNames.cpp
   Hot/Views.cpp
@@ -37,14 +38,14 @@ add_library(OpclockTrace STATIC ${per_event_sources} ${other_sources})
 target_include_directories(OpclockTrace PUBLIC include)
 target_include_directories(OpclockTrace SYSTEM PRIVATE ${CAIRO_INCLUDE_DIRS})
 target_link_libraries(OpclockTrace
-  PUBLIC OpclockReport
-  PRIVATE OpclockBinary SQLite::SQLite3 ZLIB::ZLIB fmt::fmt ${CMAKE_DL_LIBS})
+  PUBLIC OpclockSupport
+  PRIVATE OpclockBinary SQLite::SQLite3 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 opclock_embed(OpclockTrace Record/torch_wrapper.py)
 
 # What `opclock record` has the CUDA driver load into a program.
 add_library(opclock_injection MODULE Record/Injection.cpp)
 target_link_libraries(opclock_injection PRIVATE
-  OpclockReport fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  OpclockSupport Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(opclock_injection PRIVATE
   LINKER:--exclude-libs,ALL ${OPCLOCK_NO_UNDEFINED} LINKER:--gc-sections LINKER:--as-needed
   LINKER:-z,nodelete)

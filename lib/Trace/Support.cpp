@@ -1,7 +1,5 @@
 #include "Support.h"
 
-#include "opclock/Report/Text.h"
-
 #include <algorithm>
 
 namespace opclock::trace {
@@ -37,10 +35,6 @@ std::string_view trimmed(std::string_view text) {
   while (!text.empty() && isBlank(text.back()))
     text.remove_suffix(1);
   return text;
-}
-
-std::string excerpt(std::string_view text) {
-  return "'" + report::elide(report::printable(text.substr(0, 4096)), 60) + "'";
 }
 
 std::string formatTime(double ns) {

@@ -1,7 +1,7 @@
 #ifndef OPCLOCK_LIB_TRACE_SUPPORT_H
 #define OPCLOCK_LIB_TRACE_SUPPORT_H
 
-#include "opclock/Runtime/Error.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <cstdint>
 #include <fmt/core.h>
@@ -10,10 +10,8 @@
 
 namespace opclock::trace {
 
-template <typename... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> format, Args &&...args) {
-  throw rt::Error(fmt::format(format, std::forward<Args>(args)...));
-}
+using rt::fail;
+using rt::quote;
 
 inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
 inline char toLower(char c) {
@@ -29,8 +27,6 @@ bool startsWithAny(std::string_view text, Words words);
 std::string lowered(std::string_view text);
 /// Without white space and NULs at its ends.
 std::string_view trimmed(std::string_view text);
-/// Text from a file, made short and safe for a message.
-std::string excerpt(std::string_view text);
 /// Such as "850 ns" or "12.35 ms".
 std::string formatTime(double ns);
 /// Adds to a total of time or calls. Throws if no real trace could hold that.

@@ -1,10 +1,10 @@
 #include "opclock/opclock.h"
 
 #include "CudaHeader.inc"
-#include "Fail.h"
 #include "ScopeList.h"
 #include "opclock/Report/Table.h"
 #include "opclock/Runtime/Calibrate.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Files.h"
 #include "opclock/Runtime/KernelProfiler.h"
 

@@ -1,6 +1,6 @@
 #include "ScopeList.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/buffer.h"
 
 #include <algorithm>

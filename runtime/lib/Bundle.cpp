@@ -1,7 +1,7 @@
 #include "opclock/Runtime/Bundle.h"
 
-#include "Fail.h"
 #include "Hash.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,8 +26,9 @@ concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
 // Each type's fields in file order, stated once for the writer and the reader.
 void fields(auto &io, Is<TensorType> auto &x) { io(x.dtype, x.shape); }
 void fields(auto &io, Is<Tensor> auto &x) { io(x.type, x.data); }
+void fields(auto &io, Is<IntegerRange> auto &x) { io(x.low, x.high); }
 void fields(auto &io, Is<DeviceTensor> auto &x) {
-  io(x.name, x.type, x.storage, x.data, x.location);
+  io(x.name, x.type, x.storage, x.data, x.location, x.range);
 }
 void fields(auto &io, Is<KernelImage> auto &x) {
   io(x.source, x.ptx, x.cubin, x.registers, x.spillBytes, x.sharedBytes,
@@ -38,7 +39,8 @@ void fields(auto &io, Is<std::array<uint32_t, 3>> auto &x) {
 }
 void fields(auto &io, Is<Kernel> auto &x) {
   io(x.name, x.schedule, x.grid, x.block, x.cooperative, x.arguments, x.plain,
-     x.opProbes, x.gridProbes);
+     x.opProbes, x.gridProbes, x.scheduler, x.compileMs, x.bytesRead,
+     x.bytesWritten);
 }
 void fields(auto &io, Is<ExpectedOutput> auto &x) {
   io(x.stride, x.widened, x.asWritten, x.tolerance);
@@ -46,19 +48,8 @@ void fields(auto &io, Is<ExpectedOutput> auto &x) {
 void fields(auto &io, Is<Reference> auto &x) { io(x.inputDigest, x.outputs); }
 void fields(auto &io, Is<Bundle> auto &x) {
   io(x.name, x.arch, x.toolchain, x.tensors, x.inputs, x.outputs, x.kernels,
-     x.reference);
-}
-
-void fields(auto &io, Is<IntegerRange> auto &x) { io(x.low, x.high); }
-
-/// These follow the bundle's fields. A file may end before them.
-void optionalFields(auto &io, Is<Bundle> auto &x) {
-  io(x.faultTensor, x.faults, x.source.path, x.source.text, x.compileMs);
-  for (auto &tensor : x.tensors)
-    io(tensor.range);
-  for (auto &kernel : x.kernels)
-    io(kernel.scheduler, kernel.compileMs, kernel.bytesRead,
-       kernel.bytesWritten);
+     x.reference, x.faultTensor, x.faults, x.source.path, x.source.text,
+     x.compileMs);
 }
 
 /// Any bits make a valid value, so arrays of it are copied whole.
@@ -110,9 +101,8 @@ public:
       : file(file), origin(origin) {}
   void operator()(auto &...values) { (read(values), ...); }
 
-  bool atEnd() const { return at == file.size(); }
   void finish() const {
-    if (!atEnd())
+    if (at != file.size())
       malformed("data follows the last field");
   }
 
@@ -317,7 +307,6 @@ std::string serialize(const Bundle &bundle) {
   bytes.resize(PayloadStart);
   Writer writer(bytes);
   writer(bundle);
-  optionalFields(writer, bundle);
   std::string_view payload = std::string_view(bytes).substr(PayloadStart);
   Header header{Version, payload.size(), hash(payload)};
   std::memcpy(&bytes[Magic.size()], &header, sizeof header);
@@ -329,8 +318,6 @@ Bundle parseBundle(std::string_view bytes, const std::string &origin) {
   Bundle bundle;
   Reader reader(bytes, origin);
   reader(bundle);
-  if (!reader.atEnd())
-    optionalFields(reader, bundle);
   reader.finish();
   try {
     validate(bundle);

@@ -1,6 +1,6 @@
 #include "opclock/Runtime/Cupti.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <cstddef>
 #include <cstdlib>
@@ -87,10 +87,11 @@ std::array<uint32_t, 3> extent(int32_t x, int32_t y, int32_t z) {
 
 Cupti Cupti::load(int driverVersion) {
   Cupti cupti;
-  cupti.handle = openLibrary(driverVersion);
+  // The library stays loaded.
+  void *handle = openLibrary(driverVersion);
 #define OPCLOCK_LOAD(member, symbol)                                           \
-  cupti.member = reinterpret_cast<decltype(cupti.member)>(                     \
-      findSymbol(cupti.handle, #symbol));
+  cupti.member =                                                               \
+      reinterpret_cast<decltype(cupti.member)>(findSymbol(handle, #symbol));
   OPCLOCK_CUPTI_FUNCTIONS(OPCLOCK_LOAD)
 #undef OPCLOCK_LOAD
   cupti.check(cupti.getVersion(&cupti.version), "give its version");
@@ -123,9 +124,7 @@ std::optional<KernelRecord> readKernelRecord(const CUpti_Activity &record) {
                       timed ? kernel.end : 0,
                       kernel.correlationId,
                       kernel.deviceId,
-                      kernel.contextId,
                       kernel.streamId,
-                      kernel.graphId,
                       {extent(kernel.gridX, kernel.gridY, kernel.gridZ),
                        extent(kernel.blockX, kernel.blockY, kernel.blockZ),
                        {kernel.clusterX, kernel.clusterY, kernel.clusterZ},

@@ -1,8 +1,8 @@
 #include "opclock/Runtime/Decode.h"
 
-#include "Fail.h"
 #include "Timeline.h"
 #include "Wide.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/buffer.h"
 
 #include <algorithm>

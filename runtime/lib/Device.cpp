@@ -1,7 +1,7 @@
 #include "opclock/Runtime/Device.h"
 
-#include "Fail.h"
 #include "opclock/Runtime/Driver.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <charconv>
 #include <cstdlib>

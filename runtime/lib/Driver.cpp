@@ -1,6 +1,6 @@
 #include "opclock/Runtime/Driver.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <cstdlib>
 #include <dlfcn.h>
@@ -69,17 +69,21 @@ void Driver::check(CUresult result, std::string_view action) const {
     fail("cannot {}: {}", action, describe(result));
 }
 
-std::string findSimulator() {
-  if (const char *path = std::getenv("OPCLOCK_SIM_LIBRARY"); path && *path)
-    return path;
-  constexpr const char *Name = "libopclock_sim.so";
+std::string findOwnLibrary(const char *name, std::string_view advice) {
   fs::path beside = ownFolder(), lib = beside.parent_path() / "lib";
   std::error_code ignored;
   for (const fs::path &folder : {beside, lib})
-    if (fs::exists(folder / Name, ignored))
-      return folder / Name;
-  fail("{} is in neither {} nor {}; set OPCLOCK_SIM_LIBRARY to its path", Name,
-       beside.string(), lib.string());
+    if (fs::exists(folder / name, ignored))
+      return folder / name;
+  fail("{} is in neither {} nor {}; {}", name, beside.string(), lib.string(),
+       advice);
+}
+
+std::string findSimulator() {
+  if (const char *path = std::getenv("OPCLOCK_SIM_LIBRARY"); path && *path)
+    return path;
+  return findOwnLibrary("libopclock_sim.so",
+                        "set OPCLOCK_SIM_LIBRARY to its path");
 }
 
 ContextGuard::ContextGuard(const Device &device) : driver(device.driver()) {

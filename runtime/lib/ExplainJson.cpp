@@ -1,6 +1,6 @@
 #include "ExplainJson.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,8 +1,7 @@
 #include "opclock/Runtime/Files.h"
 
-#include "Fail.h"
 #include "InputFile.h"
-#include "opclock/Runtime/Tensor.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <cerrno>
 #include <csignal>

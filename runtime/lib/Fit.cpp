@@ -1,7 +1,7 @@
 // Whether a bundle's tensors fit in memory, found before any is made.
 
-#include "Fail.h"
 #include "Wide.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Run.h"
 
 #include <algorithm>
@@ -33,8 +33,10 @@ std::string formatSum(Wide bytes) {
   return formatBytes(static_cast<uint64_t>(std::min<Wide>(bytes, UINT64_MAX)));
 }
 
-void check(const Device &device, const std::vector<DeviceTensor> &tensors,
-           Wide outputBytes) {
+} // namespace
+
+void checkFits(const Device &device, const Bundle &bundle) {
+  const std::vector<DeviceTensor> &tensors = bundle.tensors;
   if (tensors.empty())
     return;
   Wide total = 0, inputBytes = 0;
@@ -58,6 +60,9 @@ void check(const Device &device, const std::vector<DeviceTensor> &tensors,
                                      device.info().name, formatBytes(free)));
   }
 
+  Wide outputBytes = 0;
+  for (int position : bundle.outputs)
+    outputBytes += sizeOf(tensors.at(position));
   // The inputs are freed before the outputs are read.
   bool simulated = device.info().simulated;
   Wide onHost = std::max(inputBytes, outputBytes) + (simulated ? total : 0);
@@ -65,19 +70,6 @@ void check(const Device &device, const std::vector<DeviceTensor> &tensors,
     refuse(simulated ? "the simulated device" : "the host",
            fmt::format(", and the run needs {} of this machine's {} of memory",
                        formatSum(onHost), formatBytes(memory)));
-}
-
-} // namespace
-
-void checkFits(const Device &device, const Bundle &bundle) {
-  Wide outputBytes = 0;
-  for (int position : bundle.outputs)
-    outputBytes += sizeOf(bundle.tensors.at(position));
-  check(device, bundle.tensors, outputBytes);
-}
-
-void checkFits(const Device &device, const std::vector<DeviceTensor> &tensors) {
-  check(device, tensors, 0);
 }
 
 } // namespace opclock::rt

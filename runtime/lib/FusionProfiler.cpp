@@ -1,10 +1,10 @@
 #include "opclock/fusion_profiler.hpp"
 
-#include "Fail.h"
 #include "FusionRuns.h"
 #include "KernelLog.h"
 #include "Timers.h"
 #include "opclock/Runtime/Driver.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Timing.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "FusionRuns.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <algorithm>
 #include <cstdlib>

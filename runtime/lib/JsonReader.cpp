@@ -1,7 +1,7 @@
 #include "JsonReader.h"
 
 #include "ExplainJson.h"
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <simdjson.h>
 

@@ -1,6 +1,6 @@
 #include "KernelLog.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <algorithm>
 #include <atomic>

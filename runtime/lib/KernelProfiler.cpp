@@ -1,6 +1,6 @@
 #include "opclock/Runtime/KernelProfiler.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 namespace opclock::rt {
 

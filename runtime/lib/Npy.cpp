@@ -1,8 +1,8 @@
 #include "opclock/Runtime/Npy.h"
 
-#include "Fail.h"
 #include "Hash.h"
 #include "InputFile.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Files.h"
 #include "opclock/Runtime/Half.h"
 

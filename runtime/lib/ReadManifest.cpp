@@ -1,6 +1,6 @@
-#include "Fail.h"
 #include "Names.h"
 #include "ReadSections.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/buffer.h"
 
 namespace opclock::rt {
@@ -83,14 +83,6 @@ TimelineLayout readTimelineLayout(const JsonReader &json) {
 }
 
 } // namespace
-
-uint64_t TimelineLayout::words() const {
-  return opclockLogStride(slots) * blocks * warps * lanes;
-}
-
-uint64_t Manifest::bufferWords() const {
-  return opclockBufferWords(words) + (timeline ? timeline->words() : 0);
-}
 
 Manifest parseManifest(std::string_view json, const std::string &origin) {
   JsonReader top = JsonReader::open(json, origin, "manifest");

@@ -1,7 +1,7 @@
-#include "Fail.h"
 #include "Names.h"
 #include "ReadSections.h"
 #include "Wide.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/buffer.h"
 
 namespace opclock::rt {

@@ -1,7 +1,7 @@
 #include "ReadSections.h"
 
-#include "Fail.h"
 #include "Names.h"
+#include "opclock/Runtime/Fail.h"
 
 namespace opclock::rt {
 namespace {

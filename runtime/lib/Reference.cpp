@@ -1,7 +1,7 @@
 #include "opclock/Runtime/Reference.h"
 
-#include "Fail.h"
 #include "Hash.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Half.h"
 
 #include <algorithm>

@@ -1,9 +1,8 @@
 #include "opclock/Runtime/Resources.h"
 
-#include "Fail.h"
 #include "LoadModule.h"
 #include "opclock/Runtime/Driver.h"
-#include "opclock/Runtime/Tensor.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <utility>
 

@@ -1,10 +1,10 @@
 #include "opclock/Runtime/Run.h"
 
-#include "Fail.h"
 #include "Traffic.h"
 #include "Workspace.h"
 #include "opclock/Runtime/Calibrate.h"
 #include "opclock/Runtime/Driver.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/KernelProfiler.h"
 #include "opclock/Runtime/Timing.h"
 #include "opclock/fusion_profiler.hpp"

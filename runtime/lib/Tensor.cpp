@@ -1,8 +1,8 @@
 #include "opclock/Runtime/Tensor.h"
 
-#include "Fail.h"
 #include "Hash.h"
 #include "Wide.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Half.h"
 
 #include <algorithm>
@@ -126,16 +126,6 @@ std::string toString(const TensorType &type) {
   for (int64_t size : type.shape)
     text += fmt::format("{}x", size);
   return text + DTypes.at(static_cast<size_t>(type.dtype)).name;
-}
-
-std::string formatBytes(uint64_t bytes) {
-  if (bytes < 1024)
-    return fmt::format("{} B", bytes);
-  size_t unit = (std::bit_width(bytes) - 1) / 10;
-  return fmt::format("{:.1f} {}iB",
-                     static_cast<double>(bytes) /
-                         static_cast<double>(uint64_t{1} << (10 * unit)),
-                     "KMGTPE"[unit - 1]);
 }
 
 std::vector<Tensor>

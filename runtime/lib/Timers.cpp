@@ -1,6 +1,6 @@
 #include "Timers.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Resources.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "Workspace.h"
 
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 #include "Collector.h"
 
-#include "Fail.h"
 #include "JsonReader.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <cstring>
 #include <map>

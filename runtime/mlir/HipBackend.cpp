@@ -1,6 +1,6 @@
 // HIP is loaded when it is needed, so building takes no ROCm headers.
 #include "Backend.h"
-#include "Fail.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/KernelProfiler.h"
 
 #include <dlfcn.h>

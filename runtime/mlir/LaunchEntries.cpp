@@ -1,8 +1,8 @@
 // The mgpu entry points for modules and launches. Their names
 // and signatures are those that MLIR 22 calls.
-#include "Fail.h"
 #include "LoadModule.h"
 #include "Program.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <utility>
 

@@ -1,8 +1,7 @@
 // The mgpu entry points for memory. Their names and signatures are those that
 // MLIR 22 calls.
-#include "Fail.h"
 #include "Program.h"
-#include "opclock/Runtime/Tensor.h"
+#include "opclock/Runtime/Fail.h"
 
 #include <bit>
 

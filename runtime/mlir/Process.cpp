@@ -30,7 +30,7 @@ struct Report {
       return;
     }
     std::fflush(stdout);
-    std::fputs(report::renderTable(profile, report::terminalOf(stderr)).c_str(),
+    std::fputs(report::renderTable(profile, terminalOf(stderr)).c_str(),
                stderr);
     if (!path.empty())
       writeFile(path, toJson(profile));

@@ -10,7 +10,7 @@
 // THREE: store tmp0: tensor<40x64xf32>
 // THREE: three_kernel1
 // THREE-NOT: 40x64
-// THREE: load tmp0
+// THREE: load tmp0: tensor<40x64xf32>
 // THREE-NOT: 40x64
 func.func @three(%a: !x, %b: !x, %c: !x, %r: !rows, %s: !columns) -> (!rows, !columns) {
   %ab = arith.addf %a, %b : !x

@@ -1,10 +1,11 @@
 #include "RunCommand.h"
 
 #include "opclock/Report/Table.h"
-#include "opclock/Report/Text.h"
-#include "opclock/Runtime/Error.h"
+#include "opclock/Report/Words.h"
+#include "opclock/Runtime/Fail.h"
 #include "opclock/Runtime/Npy.h"
 #include "opclock/Runtime/Run.h"
+#include "opclock/Support/Text.h"
 
 #include <filesystem>
 #include <fmt/format.h>
@@ -24,10 +25,9 @@ void checkInputCount(const rt::Bundle &bundle, const RunFlags &flags) {
   std::vector<std::string> types;
   for (const rt::TensorType &type : rt::inputTypes(bundle))
     types.push_back(rt::toString(type));
-  throw rt::Error(fmt::format(
-      "{} takes {} ({}), but --input names {}", bundle.name,
-      report::counted(types.size(), "argument"), fmt::join(types, ", "),
-      report::counted(flags.inputs.size(), "file")));
+  rt::fail("{} takes {} ({}), but --input names {}", bundle.name,
+           counted(types.size(), "argument"), fmt::join(types, ", "),
+           counted(flags.inputs.size(), "file"));
 }
 
 /// Finds out before a long run, not after it, that its results have no place.
@@ -35,12 +35,12 @@ void prepareDestinations(const RunFlags &flags, size_t outputs) {
   std::error_code error;
   if (!flags.outputDir.empty() &&
       !fs::create_directories(flags.outputDir, error) && error)
-    throw rt::Error(fmt::format("{}: cannot create the output folder: {}",
-                                flags.outputDir, error.message()));
+    rt::fail("{}: cannot create the output folder: {}", flags.outputDir,
+             error.message());
   fs::path folder = fs::path(flags.profileOut).parent_path();
   if (!folder.empty() && !fs::is_directory(folder, error))
-    throw rt::Error(fmt::format("{}: cannot write the profile: {} is no folder",
-                                flags.profileOut, folder.string()));
+    rt::fail("{}: cannot write the profile: {} is no folder", flags.profileOut,
+             folder.string());
   for (const std::string &input : flags.inputs) {
     refuseToOverwrite(flags.profileOut, input);
     for (size_t i = 0; i < outputs && !flags.outputDir.empty(); ++i)
@@ -51,30 +51,28 @@ void prepareDestinations(const RunFlags &flags, size_t outputs) {
 rt::Reference storedReference(const rt::Bundle &bundle, const RunFlags &flags,
                               const std::vector<rt::Tensor> &inputs) {
   if (!bundle.reference)
-    throw rt::Error(
-        fmt::format("cannot verify {}: its bundle holds no expected "
-                    "results; emit it without --no-reference",
-                    bundle.name));
+    rt::fail("cannot verify {}: its bundle holds no expected "
+             "results; emit it without --no-reference",
+             bundle.name);
   if (bundle.reference->inputDigest != rt::digest(inputs))
-    throw rt::Error(fmt::format(
+    rt::fail(
         "cannot verify {}: its bundle's expected results are for other inputs "
         "than {}; pass the --input files or --seed that it was emitted with",
         bundle.name,
         flags.inputs.empty()
             ? fmt::format("the random ones of seed {}", flags.seed)
-            : fmt::to_string(fmt::join(flags.inputs, ", "))));
+            : fmt::to_string(fmt::join(flags.inputs, ", ")));
   return *bundle.reference;
 }
 
 std::string summary(const rt::Bundle &bundle, const rt::DeviceInfo &device,
                     const rt::RunResult &result) {
-  std::string text =
-      fmt::format("Ran {} on {}\n", report::printable(bundle.name),
-                  report::describe(device));
+  std::string text = fmt::format("Ran {} on {}\n", printable(bundle.name),
+                                 report::describe(device));
   for (size_t i = 0; i < result.times.size(); ++i) {
     const rt::Kernel &kernel = bundle.kernels[i];
     text += fmt::format("  {}: {} µs{}, grid {}, block {}\n",
-                        report::printable(kernel.name),
+                        printable(kernel.name),
                         report::formatMicroseconds(result.times[i].timeUs),
                         device.simulated ? " (modelled)" : "",
                         report::formatDimensions(kernel.grid),
@@ -113,9 +111,9 @@ bool verify(const rt::Bundle &bundle, const std::vector<rt::Tensor> &outputs,
     int64_t elements = rt::elementCount(outputs[i].type);
     tell(fmt::format("verified: output{} matches the CPU run ({}{})", i,
                      comparison.checked < elements
-                         ? report::grouped(comparison.checked) + " of "
+                         ? grouped(comparison.checked) + " of "
                          : "",
-                     report::counted(elements, "element")));
+                     counted(elements, "element")));
   }
   return allRight;
 }
@@ -180,11 +178,10 @@ int runCommand(const rt::Device &device, const rt::Bundle &bundle,
     writeResult(flags.profileOut, rt::toJson(*result.profile));
 
   if (flags.profileOut != "-")
-    writeResult("", result.profile
-                        ? report::renderTable(*result.profile,
-                                              report::terminalOf(stdout),
-                                              flags.verboseFusion)
-                        : summary(bundle, device.info(), result));
+    writeResult("", result.profile ? report::renderTable(*result.profile,
+                                                         terminalOf(stdout),
+                                                         flags.verboseFusion)
+                                   : summary(bundle, device.info(), result));
   return right ? ExitDone : ExitFailed;
 }
 

@@ -1,10 +1,11 @@
 #include "ToolMain.h"
 
-#include "opclock/Report/Text.h"
 #include "opclock/Runtime/Error.h"
 #include "opclock/Runtime/Files.h"
+#include "opclock/Support/Text.h"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -90,6 +91,19 @@ int toolMain(CLI::App &app, int argc, char **argv,
   return status;
 }
 
+double parsePercent(std::string_view flag, const std::string &text,
+                    std::optional<int> most) {
+  const char *end = text.data() + text.size() - text.ends_with('%');
+  double percent = -1;
+  // Written so that NaN is refused too.
+  if (std::from_chars(text.data(), end, percent).ptr != end ||
+      !(percent >= 0 && percent <= most.value_or(1'000'000'000)))
+    throw UsageError(fmt::format(
+        "{} takes a percentage {}, not '{}'", flag,
+        most ? fmt::format("from 0 to {}", *most) : "of 0 or more", text));
+  return percent;
+}
+
 void writeResult(const std::string &path, std::string_view text) {
   if (!path.empty() && path != "-")
     return rt::writeFile(path, text);
@@ -116,7 +130,7 @@ void tell(std::string_view message) {
   do {
     std::string_view line = message.substr(0, message.find('\n'));
     message.remove_prefix(std::min(message.size(), line.size() + 1));
-    std::fputs((report::printable(line) + "\n").c_str(), stderr);
+    std::fputs((printable(line) + "\n").c_str(), stderr);
   } while (!message.empty());
 }
 

@@ -2,6 +2,7 @@
 #define OPCLOCK_TOOLS_COMMON_TOOLMAIN_H
 
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -27,6 +28,11 @@ public:
 /// and fails if standard output could not be written.
 int toolMain(CLI::App &app, int argc, char **argv,
              const std::function<int()> &body);
+
+/// Such as "5" or "2.5%", as the value of `flag`. An empty value, as from a
+/// variable that CI forgot to set, is refused too.
+double parsePercent(std::string_view flag, const std::string &text,
+                    std::optional<int> most = std::nullopt);
 
 /// Writes a result to `path`, or to standard output if that is empty or "-".
 void writeResult(const std::string &path, std::string_view text);

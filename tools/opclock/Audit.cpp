@@ -56,9 +56,6 @@ void print(const AuditFlags &flags, const Result &result) {
 }
 
 int runAudit(const AuditFlags &flags) {
-  // Written so that NaN is refused too.
-  if (!(flags.maxEscaped >= 0 && flags.maxEscaped <= 100))
-    throw UsageError("--max-escaped takes a percentage from 0 to 100");
   for (const std::string &input : {flags.file, flags.manifest, flags.plain})
     refuseToOverwrite(flags.output, input);
 
@@ -113,9 +110,13 @@ Action setUpAudit(CLI::App &command) {
       ->check(CLI::Range(1, 1024))
       ->option_text("THREADS");
   command
-      .add_option("--max-escaped", flags->maxEscaped,
-                  "Fail if more of a kernel's work escapes its scopes "
-                  "(default: 5)")
+      .add_option_function<std::string>(
+          "--max-escaped",
+          [flags](const std::string &text) {
+            flags->maxEscaped = parsePercent("--max-escaped", text, 100);
+          },
+          "Fail if more of a kernel's work escapes its scopes "
+          "(default: 5)")
       ->excludes(noManifest)
       ->option_text("PERCENT");
   command.add_option("--format", flags->format, "(default: table)")

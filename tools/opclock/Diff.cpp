@@ -3,7 +3,6 @@
 #include "opclock/Runtime/Files.h"
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 
 namespace opclock::tool {
 namespace {
@@ -18,17 +17,6 @@ struct DiffFlags {
   bool all = false;
 };
 
-/// An empty value, as from a variable that CI forgot to set, is refused too.
-double parseLimit(const std::string &text) {
-  const char *end = text.data() + text.size() - text.ends_with('%');
-  double limit = -1;
-  if (std::from_chars(text.data(), end, limit).ptr != end ||
-      !(limit >= 0 && limit < 1e9))
-    throw UsageError("--fail-above takes a percentage of 0 or more, not '" +
-                     text + "'");
-  return limit;
-}
-
 int runDiff(const DiffFlags &flags) {
   auto read = [&](const std::string &path) {
     refuseToOverwrite(flags.output, path);
@@ -40,11 +28,11 @@ int runDiff(const DiffFlags &flags) {
   std::optional<report::Gate> gate;
   if (flags.limitPercent)
     gate = report::gate(diff, *flags.limitPercent, flags.allowModelled);
-  writeResult(flags.output, flags.format == "json"
-                                ? report::renderJson(diff, gate)
-                                : report::renderTable(
-                                      diff, flags.all,
-                                      report::terminalOfOutput(flags.output)));
+  writeResult(flags.output,
+              flags.format == "json"
+                  ? report::renderJson(diff, gate)
+                  : report::renderTable(diff, flags.all,
+                                        terminalOfOutput(flags.output)));
   if (!gate)
     return ExitDone;
   bool passed = gate->result == report::Gate::Result::Passed;
@@ -64,7 +52,7 @@ Action setUpDiff(CLI::App &command) {
       .add_option_function<std::string>(
           "--fail-above",
           [flags](const std::string &text) {
-            flags->limitPercent = parseLimit(text);
+            flags->limitPercent = parsePercent("--fail-above", text);
           },
           "Exit 1 if the plain kernels' time, all together, grew by more")
       ->option_text("PERCENT");

@@ -36,8 +36,8 @@ int runHot(const HotFlags &flags) {
   else if (flags.format == "csv")
     writeResult("", trace::renderCsv(ranking));
   else
-    writeResult("", trace::renderTable(ranking, flags.limits,
-                                       report::terminalOf(stdout)));
+    writeResult("",
+                trace::renderTable(ranking, flags.limits, terminalOf(stdout)));
   if (!noChart.empty())
     throw rt::Error(noChart);
   if (!flags.folder.empty())
@@ -47,61 +47,6 @@ int runHot(const HotFlags &flags) {
 }
 
 } // namespace
-
-void addTraceOptions(CLI::App &command, TraceFlags &flags) {
-  command
-      .add_option("TRACE", flags.paths,
-                  "From PyTorch, Nsight Systems or Compute, rocprof or opclock;"
-                  " - for stdin")
-      ->required();
-  command
-      .add_option("--decimal", flags.decimal,
-                  "A CSV file's decimal mark, where its numbers leave it open")
-      ->check(CLI::IsMember({"point", "comma"}))
-      ->option_text("point|comma");
-}
-
-void addLimitOptions(CLI::App &command, trace::HotLimits &limits) {
-  command.add_option("--top", limits.top, "Show at most N rows (default: 20)")
-      ->check(CLI::Range(1, 1'000'000'000))
-      ->option_text("N");
-  auto setThreshold = [&limits](std::string text) {
-    if (text.ends_with('%'))
-      text.pop_back();
-    double &percent = limits.thresholdPercent;
-    if (!CLI::detail::lexical_cast(text, percent) ||
-        !(percent >= 0 && percent <= 100))
-      throw UsageError("--threshold takes a percentage from 0 to 100, not '" +
-                       text + "'");
-  };
-  command
-      .add_option_function<std::string>(
-          "--threshold", setThreshold,
-          "The share from which a row is hot, and is shown (default: 1)")
-      ->option_text("PERCENT");
-}
-
-std::vector<trace::Trace> readTraces(const TraceFlags &flags,
-                                     trace::Detail detail) {
-  std::vector<trace::Trace> traces;
-  for (const std::string &path : flags.paths) {
-    report::ProgressLine progress("reading " + path);
-    trace::ReadOptions options{detail};
-    if (!flags.decimal.empty())
-      options.decimalMark = flags.decimal == "point" ? '.' : ',';
-    options.progress = [&](uint64_t done, uint64_t total) {
-      progress.update(done, total);
-    };
-    const trace::Trace &trace =
-        traces.emplace_back(trace::readTrace(path, options));
-    progress.erase();
-    // The notes of a trace without kernels are part of its explanation.
-    if (!trace.kernels.empty())
-      for (const std::string &note : trace.notes)
-        tell("opclock: note: " + trace.origin + ": " + note);
-  }
-  return traces;
-}
 
 Action setUpHot(CLI::App &command) {
   auto flags = std::make_shared<HotFlags>();

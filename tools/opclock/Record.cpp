@@ -37,7 +37,7 @@ void writeReports(const RecordFlags &flags, const trace::Recording &recording) {
     tell("opclock: note: the script launched no GPU kernel, so its operators "
          "are ranked by CPU time, and there is no fusion advice");
 
-  report::Terminal terminal = report::terminalOf(stdout);
+  Terminal terminal = terminalOf(stdout);
   std::vector<trace::Ranking> rankings;
   if (kernels || !operators)
     rankings.push_back(trace::rank(traces, trace::RankBy::Kernel));

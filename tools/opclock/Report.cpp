@@ -38,7 +38,7 @@ std::vector<View> readViews(const ReportFlags &flags) {
   report::Selection selection = flags.selection;
   selection.sort = sortKeys.at(flags.sort);
   std::vector<View> views;
-  report::ProgressLine progress("reading profiles");
+  ProgressLine progress("reading profiles");
   for (const std::string &path : flags.profiles) {
     progress.update(views.size(), flags.profiles.size());
     refuseToOverwrite(flags.output, path);
@@ -74,7 +74,7 @@ void tellWhatTheTraceLacks(const View &view) {
     if (kernel.timeline && kernel.timeline->dropped > 0)
       tell("warning: " + view.label + ": the timeline of " + kernel.name +
            " was full, and dropped " +
-           report::counted(kernel.timeline->dropped, "event"));
+           counted(kernel.timeline->dropped, "event"));
   }
   if (!hasTimeline)
     tell("note: " + view.label +
@@ -93,7 +93,7 @@ std::string render(const ReportFlags &flags, const std::vector<View> &views) {
     std::ranges::for_each(views, tellWhatTheTraceLacks);
     return report::renderPerfetto(views);
   }
-  report::Terminal terminal = report::terminalOfOutput(flags.output);
+  Terminal terminal = terminalOfOutput(flags.output);
   if (flags.format == "table")
     return report::renderTables(views, terminal, flags.full);
 

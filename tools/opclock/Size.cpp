@@ -32,7 +32,7 @@ struct SizeFlags {
 
 using Render = std::function<std::string(const size::Summary &)>;
 
-Render tableFor(size::TableOptions options, const report::Terminal &terminal) {
+Render tableFor(size::TableOptions options, const Terminal &terminal) {
   options.terminal = terminal;
   return [options](const size::Summary &summary) {
     return size::renderTable(summary, options);
@@ -53,20 +53,20 @@ planOutputs(const SizeFlags &flags) {
                {folder / "groups.csv", size::groupsCsv},
                {folder / "files.csv", size::filesCsv}};
   }
-  outputs.emplace_back(
-      path, flags.format == "json"  ? Render(size::toJson)
-            : flags.format == "csv" ? Render(size::kernelsCsv)
-            : flags.format == "html"
-                ? Render(size::renderHtml)
-                : tableFor(flags.table, report::terminalOfOutput(path)));
+  outputs.emplace_back(path,
+                       flags.format == "json"  ? Render(size::toJson)
+                       : flags.format == "csv" ? Render(size::kernelsCsv)
+                       : flags.format == "html"
+                           ? Render(size::renderHtml)
+                           : tableFor(flags.table, terminalOfOutput(path)));
   return outputs;
 }
 
 size::Inventory scan(const SizeFlags &flags) {
-  report::ProgressLine progress(
-      "reading " + (flags.paths.size() == 1
-                        ? flags.paths[0]
-                        : report::counted(flags.paths.size(), "path")));
+  ProgressLine progress("reading " +
+                        (flags.paths.size() == 1
+                             ? flags.paths[0]
+                             : counted(flags.paths.size(), "path")));
   size::ScanOptions options{
       .ptxKernels = flags.selection.ptx,
       .keepGoing = flags.keepGoing,
@@ -156,7 +156,7 @@ Action setUpSize(CLI::App &command) {
                   "size, and at least 1)")
       ->option_text("GIB");
   command.add_option("--format", flags->format, "(default: table)")
-      ->check(CLI::IsMember({"table", "text", "json", "csv", "html"}))
+      ->check(CLI::IsMember({"table", "json", "csv", "html"}))
       ->option_text("table|json|csv|html");
   command
       .add_option("-o,--output", flags->output,

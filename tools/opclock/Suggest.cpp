@@ -23,7 +23,7 @@ int runSuggest(const SuggestFlags &flags) {
               flags.format == "json"
                   ? trace::renderJson(advice)
                   : trace::renderText(advice, flags.top,
-                                      report::terminalOfOutput(flags.output)));
+                                      terminalOfOutput(flags.output)));
   return ExitDone;
 }
 

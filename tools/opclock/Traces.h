@@ -4,7 +4,7 @@
 #include "Commands.h"
 #include "opclock/Trace/Hot.h"
 
-// What hot, suggest and record share. Hot.cpp defines it.
+// What hot, suggest and record share.
 namespace opclock::tool {
 
 /// How many chains the advice shows by default.

@@ -54,8 +54,9 @@ std::string archFor(int device);
 /// One MLIR file on its way to machine code. The file holds linalg on tensors,
 /// or kernels and a host function as `kir` gives them.
 ///
-/// Each step runs when it is first needed. A failure throws an `rt::Error` that
-/// names its place.
+/// The constructor compiles the plain kernels; probed ones and the reference
+/// are made when first needed. A failure throws an `rt::Error` that names its
+/// place.
 class Compiler {
 public:
   Compiler(const std::string &path, CompileOptions options);

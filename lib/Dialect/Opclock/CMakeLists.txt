@@ -10,6 +10,7 @@ opclock_mlir_library(OpclockCore SOURCES
   Transforms/KernelBody.cpp
   Transforms/Kernels.cpp
   Transforms/Lower.cpp
+  Transforms/LowerHost.cpp
   Transforms/PlaceReads.cpp
   Transforms/ProbePlan.cpp
   Transforms/Profile.cpp

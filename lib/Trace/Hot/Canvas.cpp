@@ -1,8 +1,8 @@
 #include "Canvas.h"
 
 #include "../Support.h"
-#include "opclock/Report/Html.h"
 #include "opclock/Runtime/Utf8.h"
+#include "opclock/Support/Html.h"
 
 #include <cairo-svg.h>
 #include <cairo.h>
@@ -144,10 +144,9 @@ Picture paint(double width, double height, const std::string &description,
       cairo.svg_surface_create_for_stream(append, &picture.svg, width, height),
       1);
   cairo.surface_finish(vectors.get());
-  picture.svg.insert(picture.svg.find('>', picture.svg.find("<svg")) + 1,
-                     "\n<desc>" +
-                         report::escapeHtml(withoutNonCharacters(description)) +
-                         "</desc>");
+  picture.svg.insert(
+      picture.svg.find('>', picture.svg.find("<svg")) + 1,
+      "\n<desc>" + escapeHtml(withoutNonCharacters(description)) + "</desc>");
   return picture;
 }
 

@@ -61,7 +61,7 @@ public:
     canvas.text({Margin, 30}, title(), {.size = 18, .bold = true});
     std::string source = ranking.sources[0];
     if (ranking.sources.size() > 1)
-      source += " and " + report::counted(ranking.sources.size() - 1, "other");
+      source += " and " + counted(ranking.sources.size() - 1, "other");
     label(canvas, {Margin, 54}, source, Width - 2 * Margin, {.colour = Muted});
     constexpr double RankWidth = 28;
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -98,10 +98,10 @@ private:
   static void label(Canvas &canvas, Point anchor, const std::string &text,
                     double room, const TextStyle &style) {
     constexpr size_t MostColumns = 200;
-    std::string whole = report::printable(text), fitted;
+    std::string whole = printable(text), fitted;
     size_t columns = MostColumns;
     do
-      fitted = report::elide(whole, columns);
+      fitted = elide(whole, columns);
     while (canvas.widthOf(fitted, style) > room && (columns -= 2) > 0);
     canvas.text(anchor, fitted, style);
   }
@@ -114,7 +114,7 @@ private:
       double value = tick * axis.step, x = PlotLeft + axis.lengthOf(value);
       canvas.line({x, PlotTop}, {x, bottom + 4}, 1, Grid);
       canvas.text({x, bottom + 14},
-                  (axis.step >= 1 ? report::grouped(std::llround(value))
+                  (axis.step >= 1 ? grouped(std::llround(value))
                                   : fmt::format("{:g}", value)) +
                       suffix,
                   style);
@@ -160,7 +160,7 @@ private:
       canvas.box({PlotLeft, topOf(i) + 4}, axis.lengthOf(share), RowHeight - 8,
                  colour);
       drawFigures(canvas, middleOf(i), formatTime(rows[i].gpuNs),
-                  report::percent(share / 100));
+                  opclock::percent(share / 100));
       curve.push_back(
           {PlotLeft + axis.lengthOf(cumulative += share), middleOf(i)});
     }
@@ -189,8 +189,8 @@ private:
                  Thickness, Accent);
       canvas.box({PlotLeft, middleOf(i)}, axis.lengthOf(gpu), Thickness,
                  Strong);
-      drawFigures(canvas, middleOf(i), report::grouped(std::llround(cpu)),
-                  report::grouped(std::llround(gpu)));
+      drawFigures(canvas, middleOf(i), grouped(std::llround(cpu)),
+                  grouped(std::llround(gpu)));
     }
   }
 

@@ -152,7 +152,7 @@ Selection select(const Ranking &ranking, const HotLimits &limits) {
   }
   if (size_t others = ranking.rows.size() - selection.shown.size())
     selection.rest.shortName =
-        report::counted(others, fmt::format("more {}", nounOf(ranking)));
+        counted(others, fmt::format("more {}", nounOf(ranking)));
   return selection;
 }
 

@@ -1,27 +1,21 @@
 #include "../Support.h"
 #include "Shares.h"
-#include "opclock/Report/Csv.h"
-#include "opclock/Runtime/Files.h"
 #include "opclock/Runtime/JsonWriter.h"
+#include "opclock/Support/Csv.h"
 
 #include <array>
-#include <filesystem>
 #include <map>
 
 namespace opclock::trace {
 namespace {
 
-using report::counted;
-using report::grouped;
-using report::printable;
-using report::Style;
 using Cells = std::vector<std::string>;
 
 std::string formatPercent(double percent) {
-  return report::percent(percent / 100);
+  return opclock::percent(percent / 100);
 }
 
-std::string formatMicroseconds(uint64_t ns) {
+std::string asMicroseconds(uint64_t ns) {
   uint64_t tenths = (ns + 50) / 100;
   return fmt::format("{}.{}", grouped(tenths / 10), tenths % 10);
 }
@@ -39,7 +33,7 @@ std::vector<double> cumulativeShares(const Ranking &ranking) {
 }
 
 std::string renderHeading(const Ranking &ranking, const HotLimits &limits,
-                          size_t hot, const report::Terminal &terminal) {
+                          size_t hot, const Terminal &terminal) {
   std::string text = renderSources(ranking.sources);
   std::string total =
       ranking.launches == 0
@@ -67,9 +61,9 @@ Cells numbersOf(const RankedRow &row, const Ranking &ranking,
   if (ranking.by == RankBy::Kernel)
     return {grouped(row.calls), formatTime(row.gpuNs), formatTime(meanOf(row)),
             formatPercent(shareOf(row, ranking)), formatPercent(cumulative)};
-  return {grouped(row.calls), formatMicroseconds(row.cpuNs),
+  return {grouped(row.calls), asMicroseconds(row.cpuNs),
           formatPercent(percentOf(row.cpuNs, ranking.cpuNs)),
-          formatMicroseconds(row.gpuNs),
+          asMicroseconds(row.gpuNs),
           formatPercent(percentOf(row.gpuNs, ranking.gpuNs))};
 }
 
@@ -77,7 +71,7 @@ Cells numbersOf(const RankedRow &row, const Ranking &ranking,
 Cells fitNames(const Cells &names, size_t width) {
   Cells fitted;
   for (const std::string &name : names)
-    fitted.push_back(report::elide(name, width));
+    fitted.push_back(elide(name, width));
   std::map<std::string, int> counts;
   for (const std::string &name : fitted)
     ++counts[name];
@@ -127,10 +121,10 @@ std::string renderSources(const std::vector<std::string> &sources) {
 }
 
 std::string renderTable(const Ranking &ranking, const HotLimits &limits,
-                        const report::Terminal &terminal) {
-  using Align = report::TextTable::Align;
+                        const Terminal &terminal) {
+  using Align = TextTable::Align;
   bool byKernel = ranking.by == RankBy::Kernel;
-  std::vector<report::TextTable::Column> columns = {{"rank"}};
+  std::vector<TextTable::Column> columns = {{"rank"}};
   for (const char *title :
        byKernel ? std::array{"calls", "total", "mean", "share", "cumul."}
                 : std::array{"calls", "CPU us", "share", "GPU us", "share"})
@@ -157,7 +151,7 @@ std::string renderTable(const Ranking &ranking, const HotLimits &limits,
     addLine(selection.rest, "", cumulative.back());
 
   // The names get what the numbers leave of the page.
-  report::TextTable numbers(columns), table(columns);
+  TextTable numbers(columns), table(columns);
   for (const Cells &line : lines)
     numbers.addRow(line);
   constexpr size_t LeastNameWidth = 40;
@@ -178,7 +172,7 @@ std::string renderTable(const Ranking &ranking, const HotLimits &limits,
   if (!byKernel)
     footnote += " An operator's times leave out the operators that it calls.";
   return renderHeading(ranking, limits, selection.hot, terminal) +
-         table.render(0) + report::paragraph(footnote, 0, terminal.width);
+         table.render(0) + paragraph(footnote, 0, terminal.width);
 }
 
 std::string renderJson(const Ranking &ranking, const HotLimits &limits) {
@@ -208,8 +202,8 @@ std::string renderJson(const Ranking &ranking, const HotLimits &limits) {
 std::string renderCsv(const Ranking &ranking) {
   size_t rank = 0;
   if (ranking.by == RankBy::Operator) {
-    report::CsvWriter csv({"rank", "name", "calls", "cpu_us", "cpu_percent",
-                           "gpu_us", "gpu_percent"});
+    CsvWriter csv({"rank", "name", "calls", "cpu_us", "cpu_percent", "gpu_us",
+                   "gpu_percent"});
     for (const RankedRow &row : ranking.rows)
       csv.addRow(++rank, row.name, row.calls,
                  static_cast<double>(row.cpuNs) / 1e3,
@@ -218,8 +212,8 @@ std::string renderCsv(const Ranking &ranking) {
                  percentOf(row.gpuNs, ranking.gpuNs));
     return csv.take();
   }
-  report::CsvWriter csv({"rank", "short_name", "calls", "total_ns", "mean_ns",
-                         "percent", "cumulative_percent", "modelled", "name"});
+  CsvWriter csv({"rank", "short_name", "calls", "total_ns", "mean_ns",
+                 "percent", "cumulative_percent", "modelled", "name"});
   std::vector<double> cumulative = cumulativeShares(ranking);
   for (const RankedRow &row : ranking.rows) {
     csv.addRow(rank + 1, row.shortName, row.calls, row.gpuNs, meanOf(row),
@@ -236,33 +230,6 @@ std::string renderHotList(const Ranking &ranking, const HotLimits &limits) {
     text += fmt::format("{:6.2f}%  {}\n", shareOf(ranking.rows[i], ranking),
                         printable(ranking.rows[i].name));
   return ranking.modelled ? "# modelled, not measured\n" + text : text;
-}
-
-std::vector<std::string> reportNames(RankBy by) {
-  if (by == RankBy::Kernel)
-    return {"kernels.csv", "hot_kernels.txt", "pareto.png", "pareto.svg"};
-  return {"operators.csv", "hot_operators.txt", "operators.png",
-          "operators.svg"};
-}
-
-std::string writeReports(const Ranking &ranking, const HotLimits &limits,
-                         const std::string &folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error)
-    fail("cannot make the folder {}: {}", folder, error.message());
-  std::vector<std::string> names = reportNames(ranking.by);
-  rt::writeFile(folder + "/" + names[0], renderCsv(ranking));
-  rt::writeFile(folder + "/" + names[1], renderHotList(ranking, limits));
-  Picture picture;
-  try {
-    picture = drawChart(ranking, limits);
-  } catch (const rt::Error &trouble) {
-    return trouble.what();
-  }
-  rt::writeFile(folder + "/" + names[2], picture.png);
-  rt::writeFile(folder + "/" + names[3], picture.svg);
-  return "";
 }
 
 } // namespace opclock::trace

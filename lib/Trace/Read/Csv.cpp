@@ -141,7 +141,7 @@ private:
       return withPoint;
     fail("{} under {} may be {} or {}; say which with --decimal=point or "
          "--decimal=comma",
-         excerpt(text), excerpt(column.title), withPoint, withComma);
+         quote(text), quote(column.title), withPoint, withComma);
   }
 
   int64_t number(const Column &column, Quantity quantity) {
@@ -154,7 +154,7 @@ private:
     bool isPlain = unit.empty() || (scale && quantity != Quantity::Count);
     if (!text.empty() && isPlain && !scale)
       fail("{} has no known unit of time (ns, us, ms or s)",
-           excerpt(column.title));
+           quote(column.title));
     std::optional<Decimal> value;
     if (isPlain && std::all_of(text.begin(), text.end(), isDigit))
       value = parseDecimal(text, scale.value_or(0));
@@ -162,8 +162,7 @@ private:
       value = parseDecimal(chooseReading(text, column, scale == 0), *scale);
     if (!value || (quantity != Quantity::Timestamp && value->value < 0) ||
         (quantity == Quantity::Count && value->rounded))
-      fail("{} under {} is not a {}", excerpt(cell(column)),
-           excerpt(column.title),
+      fail("{} under {} is not a {}", quote(cell(column)), quote(column.title),
            quantity == Quantity::Count ? "count" : "time");
     if (containsAny(text, {"e", "E"}) && value->lastPlace > 0)
       noteRounding(column, quantity, value->digits);
@@ -177,11 +176,11 @@ private:
     if (quantity == Quantity::Timestamp && digits <= 6)
       fail("the timestamp {} was rounded by a spreadsheet, which loses the "
            "kernel's time; use the profiler's own file",
-           excerpt(cell(column)));
+           quote(cell(column)));
     if (!notedRounding)
       builder.note(fmt::format("line {}: {} may have been rounded, which "
                                "would make the totals approximate",
-                               row->line, excerpt(cell(column))));
+                               row->line, quote(cell(column))));
     notedRounding = true;
   }
 
@@ -251,7 +250,7 @@ private:
     int64_t calls = layout.calls ? number(layout.calls, Quantity::Count) : 1;
     int64_t ns = number(layout.duration, Quantity::Duration);
     if (calls == 0 && ns > 0)
-      fail("{} has a time but no calls", excerpt(name));
+      fail("{} has a time but no calls", quote(name));
     if (calls > 0)
       builder.addTotal(name, calls, ns);
     addChecked(totalNs, ns);
@@ -351,7 +350,7 @@ private:
             ". But line {} may be a header that lacks one of them{}: {}",
             rows.lineNumber(),
             containsAny(*line, {"   "}) ? ", or needs --format=csv" : "",
-            excerpt(*line));
+            quote(*line));
       if (builder.trace.format.empty() && input.offset() > MostPreambleBytes)
         break;
     }
@@ -416,7 +415,7 @@ private:
       return;
     ++builder.trace.otherRows;
     builder.note(fmt::format("line {} holds no number and is left out: {}",
-                             row.line, excerpt(row.cells[0])));
+                             row.line, quote(row.cells[0])));
   }
 
   Input &input;

@@ -70,8 +70,6 @@ struct Layout {
   Column metric, unit;
   /// In the CSV that `opclock hot` writes.
   Column modelled;
-
-  bool operator==(const Layout &) const = default;
 };
 
 /// None unless `line` is the header of a table that can hold kernel times.

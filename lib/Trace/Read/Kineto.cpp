@@ -104,7 +104,7 @@ int64_t nanoseconds(std::string_view text, std::string_view key) {
   std::optional<Decimal> time = parseDecimal(text, MicrosecondScale);
   if (!time)
     fail("its \"{}\" is {}, which is no time in microseconds", key,
-         excerpt(text));
+         quote(text));
   return time->value;
 }
 
@@ -186,7 +186,7 @@ private:
         fail("the JSON is corrupt at byte {}, after {} events: expected {}, "
              "not {}",
              input.offset() + used, events, error.what(),
-             excerpt(text.substr(used, 20)));
+             quote(text.substr(used, 20)));
       }
     }
   }
@@ -264,7 +264,7 @@ private:
         add(event);
       } catch (const rt::Error &error) {
         fail("event {} ({}), which ends at byte {}: {}", events,
-             excerpt(event.name), input.offset(), error.what());
+             quote(event.name), input.offset(), error.what());
       }
     }
   }
@@ -273,7 +273,7 @@ private:
     do {
       if (!trimmed(input.rest()).empty())
         fail("other text follows the JSON, which ends at byte {}: {}",
-             input.offset(), excerpt(trimmed(input.rest()).substr(0, 20)));
+             input.offset(), quote(trimmed(input.rest()).substr(0, 20)));
       input.consume(input.rest().size());
     } while (input.extend());
   }

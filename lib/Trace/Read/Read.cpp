@@ -1,7 +1,7 @@
 #include "JsonCursor.h"
 #include "Readers.h"
-#include "opclock/Report/Text.h"
 #include "opclock/Runtime/Profile.h"
+#include "opclock/Support/Text.h"
 
 #include <cerrno>
 #include <cmath>
@@ -37,13 +37,13 @@ void addProfile(std::string_view json, Builder &builder) {
   for (const rt::KernelProfile &kernel : profile.kernels) {
     if (!kernel.timeUs()) {
       ++builder.trace.otherRows;
-      builder.note(fmt::format("{} was not timed", excerpt(kernel.name)));
+      builder.note(fmt::format("{} was not timed", quote(kernel.name)));
       continue;
     }
     uint64_t calls = kernel.callCount();
     double ns = *kernel.timeUs() * 1e3 * static_cast<double>(calls);
     if (!(ns >= 0 && ns < 1e18))
-      fail("the time of {} is out of range", excerpt(kernel.name));
+      fail("the time of {} is out of range", quote(kernel.name));
     builder.addTotal(kernel.name, calls, std::llround(ns));
   }
 }
@@ -187,8 +187,7 @@ std::string explainNoKernels(const Trace &trace) {
   std::string text = fmt::format("{}: no kernel timings in this {}",
                                  trace.origin, trace.format);
   if (uint64_t rows = trace.copyRows + trace.otherRows)
-    text +=
-        fmt::format(", only {} of other kinds", report::counted(rows, "row"));
+    text += fmt::format(", only {} of other kinds", counted(rows, "row"));
   for (const std::string &note : trace.notes)
     text += "; " + note;
   return text;

@@ -92,7 +92,7 @@ int64_t timeAt(sqlite3_stmt *row, int column) {
   bool isInteger = sqlite3_column_type(row, column) == SQLITE_INTEGER;
   int64_t time = sqlite3_column_int64(row, column);
   if (!isInteger || time > LargestNumber || time < -LargestNumber)
-    fail("{} is no timestamp", excerpt(textAt(row, column)));
+    fail("{} is no timestamp", quote(textAt(row, column)));
   return time;
 }
 

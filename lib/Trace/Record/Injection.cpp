@@ -4,8 +4,8 @@
 
 #include "Injection.h"
 
-#include "opclock/Report/Csv.h"
 #include "opclock/Runtime/Cupti.h"
+#include "opclock/Support/Csv.h"
 
 #include <atomic>
 #include <csignal>
@@ -176,7 +176,7 @@ private:
   std::string lastTrouble;
 
   std::mutex rowsMutex;
-  report::CsvWriter rows{
+  CsvWriter rows{
       {"Kind", "Start (ns)", "Duration (ns)", "Device", "Stream", "Name"}};
   bool broken = false;
 };

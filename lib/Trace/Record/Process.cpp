@@ -1,13 +1,13 @@
 #include "Process.h"
 
 #include "../Support.h"
+#include "opclock/Support/Programs.h"
 
 #include <csignal>
 #include <cstring>
 #include <dirent.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,12 +82,6 @@ public:
     std::vector<std::string> settings;
     for (const auto &[name, value] : command.environment)
       settings.push_back(name + "=" + value);
-    auto pointersTo = [](const std::vector<std::string> &words) {
-      std::vector<char *> pointers(words.size() + 1);
-      for (size_t i = 0; i < words.size(); ++i)
-        pointers[i] = const_cast<char *>(words[i].c_str());
-      return pointers;
-    };
     posix_spawnattr_t attributes;
     ::posix_spawnattr_init(&attributes);
     ::posix_spawnattr_setsigmask(&attributes, &before);
@@ -165,24 +159,11 @@ Environment environmentWith(const std::vector<std::string> &settings) {
 
 std::optional<std::string> findProgram(const std::string &name,
                                        const Environment &environment) {
-  auto isProgram = [](const std::string &path) {
-    struct stat status = {};
-    return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-           ::access(path.c_str(), X_OK) == 0;
-  };
   if (name.find('/') != std::string::npos)
     return isProgram(name) ? std::optional(name) : std::nullopt;
   auto found = environment.find("PATH");
-  std::string folders =
-      (found == environment.end() ? "/usr/bin:/bin" : found->second) + ":";
-  for (size_t start = 0, end = 0; start < folders.size(); start = end + 1) {
-    end = folders.find(':', start);
-    std::string path =
-        (end == start ? "." : folders.substr(start, end - start)) + "/" + name;
-    if (isProgram(path))
-      return path;
-  }
-  return std::nullopt;
+  return findOnPath(name, found == environment.end() ? "/usr/bin:/bin"
+                                                     : found->second);
 }
 
 Ending runToEnd(const Command &command) {

@@ -3,6 +3,7 @@
 #include "../Support.h"
 #include "Injection.h"
 #include "Process.h"
+#include "opclock/Runtime/Driver.h"
 
 #include <algorithm>
 #include <cstring>
@@ -49,25 +50,14 @@ std::string requireProgram(const std::string &name, const Command &command) {
                                  : "there is no such file");
 }
 
-std::string findInjection() {
-  constexpr const char *Name = "libopclock_injection.so";
-  std::error_code ignored;
-  fs::path beside = fs::canonical("/proc/self/exe", ignored).parent_path();
-  fs::path lib = beside.parent_path() / "lib";
-  for (const fs::path &folder : {lib, beside})
-    if (fs::exists(folder / Name, ignored))
-      return folder / Name;
-  fail("cannot trace with CUPTI: {} is in neither {} nor {}", Name,
-       lib.string(), beside.string());
-}
-
 void useCupti(const fs::path &traces, Command &command, Recording &recording) {
   std::string &injected = command.environment["CUDA_INJECTION64_PATH"];
   if (!injected.empty())
     fail("CUDA_INJECTION64_PATH already names {}, and a process can have one "
          "profiler only",
          injected);
-  injected = findInjection();
+  injected = rt::findOwnLibrary("libopclock_injection.so",
+                                "tracing with CUPTI needs it");
   command.environment[FolderVariable] = traces;
   command.program = requireProgram(command.arguments[0], command);
   recording.whyEmpty =

@@ -118,7 +118,7 @@ std::string describeReadBacks(const std::vector<Trace> &traces) {
       "The host reads a result back {} between launches{}. Waiting for it "
       "keeps the host from launching ahead, and a graph can't capture the "
       "wait.",
-      count == 1 ? "once" : report::grouped(count) + " times",
+      count == 1 ? "once" : grouped(count) + " times",
       example.empty() ? "" : " (" + example + ")");
 }
 
@@ -138,7 +138,7 @@ void addFindings(const std::vector<Trace> &traces, const Sequence &sequence,
       "takes {} on average. Faster kernels would change little. Capture the "
       "step in a CUDA or HIP graph first{}, or give it larger batches; that "
       "closes all gaps, and fusion only some.",
-      report::percent(advice.idleNs / (advice.idleNs + advice.busyNs)),
+      opclock::percent(advice.idleNs / (advice.idleNs + advice.busyNs)),
       formatTime(static_cast<double>(advice.gpuNs) /
                  static_cast<double>(advice.launches)),
       fromPyTorch ? " (torch.compile's mode=\"reduce-overhead\")" : ""));

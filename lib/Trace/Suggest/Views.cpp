@@ -1,7 +1,7 @@
 #include "../Hot/Shares.h"
 #include "../Support.h"
+#include "opclock/Runtime/Format.h"
 #include "opclock/Runtime/JsonWriter.h"
-#include "opclock/Runtime/Tensor.h"
 #include "opclock/Trace/Suggest.h"
 
 #include <cmath>
@@ -9,11 +9,7 @@
 namespace opclock::trace {
 namespace {
 
-using report::counted;
-using report::grouped;
-using report::printable;
-using report::Style;
-using Align = report::TextTable::Align;
+using Align = TextTable::Align;
 
 constexpr size_t Indent = 4;
 
@@ -25,7 +21,7 @@ std::string_view nameOf(ChainKind kind) {
 
 class TextView {
 public:
-  TextView(const Advice &advice, const report::Terminal &terminal)
+  TextView(const Advice &advice, const Terminal &terminal)
       : advice(advice), terminal(terminal) {}
 
   std::string render(size_t top) {
@@ -59,7 +55,7 @@ public:
 
 private:
   void addParagraph(std::string_view words, size_t indent = 0) {
-    text += report::paragraph(printable(words), indent, terminal.width);
+    text += paragraph(printable(words), indent, terminal.width);
   }
   void addHeading(std::string_view title) {
     text += "\n" + terminal.paint(Style::Bold, title) + "\n";
@@ -67,8 +63,8 @@ private:
   /// `name`, cut to what `used` columns leave of the page.
   std::string fit(std::string_view name, size_t used) const {
     constexpr size_t LeastWidth = 30;
-    return report::elide(printable(name),
-                         std::max(terminal.width, used + LeastWidth) - used);
+    return elide(printable(name),
+                 std::max(terminal.width, used + LeastWidth) - used);
   }
 
   void addChains(std::string_view title, const std::vector<Chain> &chains,
@@ -93,8 +89,8 @@ private:
         "in the gaps of {}",
         chain.count == 1 ? "Once" : grouped(chain.count) + " times",
         formatTime(chain.kernelNs), formatTime(chain.savingNs()),
-        report::percent(chain.savingNs() /
-                        std::max(advice.busyNs + advice.idleNs, 1.0)),
+        opclock::percent(chain.savingNs() /
+                         std::max(advice.busyNs + advice.idleNs, 1.0)),
         formatTime(chain.gapSavingNs), countedLaunches(chain.launchesSaved));
     if (chain.trafficBytes > 0)
       saving += fmt::format(", and {} for {} of traffic",
@@ -118,11 +114,11 @@ private:
     constexpr size_t MostSteps = 12, MostOperatorWidth = 32;
     size_t shown = std::min(steps.size(), MostSteps);
     auto cell = [&](const std::string &words) {
-      return report::elide(printable(words), MostOperatorWidth);
+      return elide(printable(words), MostOperatorWidth);
     };
     size_t opWidth = 0, shapeWidth = 0;
     for (size_t i = 0; i < shown; ++i) {
-      opWidth = std::max(opWidth, report::displayWidth(cell(steps[i].op)));
+      opWidth = std::max(opWidth, displayWidth(cell(steps[i].op)));
       shapeWidth = std::max(shapeWidth, cell(steps[i].shape).size());
     }
     for (size_t i = 0; i < shown; ++i) {
@@ -135,7 +131,7 @@ private:
         line += fmt::format("{:{}}  ", cell(step.shape), shapeWidth);
       std::string others =
           step.otherKernels ? fmt::format(" (+{})", step.otherKernels) : "";
-      line += fit(step.shortName, report::displayWidth(line) + others.size());
+      line += fit(step.shortName, displayWidth(line) + others.size());
       text += terminal.paint(Style::Dim, line + others) + "\n";
     }
     if (steps.size() > shown)
@@ -150,14 +146,14 @@ private:
       return;
     }
     addHeading("Short kernels that are called often and add up");
-    report::TextTable table(
+    TextTable table(
         {{"calls"}, {"mean"}, {"total"}, {"share"}, {"kernel", Align::Left}});
     constexpr size_t NumbersWidth = 42;
     for (size_t i = 0; i < std::min(top, rows.size()); ++i)
       table.addRow(
           {grouped(rows[i].calls), formatTime(meanOf(rows[i])),
            formatTime(rows[i].gpuNs),
-           report::percent(percentOf(rows[i].gpuNs, advice.gpuNs) / 100),
+           opclock::percent(percentOf(rows[i].gpuNs, advice.gpuNs) / 100),
            fit(rows[i].shortName, NumbersWidth)});
     text += table.render(0);
     if (rows.size() > top)
@@ -165,7 +161,7 @@ private:
   }
 
   const Advice &advice;
-  const report::Terminal &terminal;
+  const Terminal &terminal;
   std::string text;
 };
 
@@ -203,7 +199,7 @@ void writeChain(rt::JsonWriter &json, const Chain &chain) {
 } // namespace
 
 std::string renderText(const Advice &advice, size_t top,
-                       const report::Terminal &terminal) {
+                       const Terminal &terminal) {
   return TextView(advice, terminal).render(top);
 }
 

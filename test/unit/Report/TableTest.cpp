@@ -1,11 +1,12 @@
 #include "opclock/Report/Table.h"
 #include "opclock/Report/Notes.h"
-#include "opclock/Report/Text.h"
+#include "opclock/Support/Text.h"
 
 #include <gtest/gtest.h>
 #include <random>
 #include <sstream>
 
+using namespace opclock;
 using namespace opclock;
 using namespace opclock::report;
 

@@ -300,9 +300,9 @@ void checkKernelRecord() {
     return readKernelRecord(reinterpret_cast<CUpti_Activity &>(record));
   };
   KernelRecord k = read().value();
-  EXPECT_EQ(std::tie(k.name, k.startNs, k.endNs, k.device, k.context, k.stream,
-                     k.correlationId, k.graph),
-            std::tuple("k", 2U, 3U, 4U, 5U, 6U, 15U, 16U));
+  EXPECT_EQ(
+      std::tie(k.name, k.startNs, k.endNs, k.device, k.stream, k.correlationId),
+      std::tuple("k", 2U, 3U, 4U, 6U, 15U));
   EXPECT_TRUE((k.launch ==
                LaunchInfo{{7, 8, 9}, {10, 11, 12}, {17, 18, 19}, 13, 14, 1}));
   record.name = nullptr;

@@ -9,8 +9,9 @@ def Kir_Dialect : Dialect {
   let summary = "The collectives of the fuser's kernels";
   let description = [{
     The fuser's kernels are `gpu.func`s of upstream ops, with 1-D blocks and
-    grids. Only what threads do together is a `kir` op. `kir-expand` turns the
-    collectives into upstream ops and the primitives of this dialect.
+    grids. The `kir` ops are what threads do together, and a few primitives that
+    upstream lacks. `kir-expand` turns the collectives into upstream ops and those
+    primitives. `kir.grid_sync` and `kir.sleep` are for kernels written by hand.
 
     A kernel may carry `kir.schedule`, a description for reports, and
     `kir.cooperative`, which asks for all of its blocks to be resident at once.

@@ -82,7 +82,6 @@ def OpclockSelect : Pass<"opclock-select", "::mlir::ModuleOp"> {
     Option<"orDefault", "or-default", "bool", "false",
            "Use the default preset in each kernel that gets no scope otherwise">,
   ];
-  let statistics = [Statistic<"numScopes", "scopes", "Scopes made">];
   let dependentDialects = ["::opclock::OpclockDialect"];
 }
 
@@ -122,7 +121,6 @@ def OpclockInstrument : Pass<"opclock-instrument", "::mlir::ModuleOp"> {
     Option<"tagWork", "tag-work", "bool", "true",
            "Note in each op's location which scope it is in, for an audit">,
   ];
-  let statistics = [Statistic<"numKernels", "kernels", "Kernels instrumented">];
   let dependentDialects = [
     "::opclock::OpclockDialect", "::mlir::arith::ArithDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",

@@ -300,16 +300,12 @@ private:
 
 } // namespace
 
-static bool isOneOf(Operation *op, std::initializer_list<StringRef> names) {
-  return op && llvm::is_contained(names, op->getName().getStringRef());
-}
-
 /// The multiply that gives `value`, and then its negation if there is one.
 static SmallVector<Operation *, 2> productOf(Value value) {
   SmallVector<Operation *, 2> chain = {value.getDefiningOp()};
-  if (isOneOf(chain.front(), {"arith.negf", "llvm.fneg"}))
+  if (isNamed(chain.front(), {"arith.negf", "llvm.fneg"}))
     chain.insert(chain.begin(), chain.front()->getOperand(0).getDefiningOp());
-  if (!isOneOf(chain.front(), {"arith.mulf", "llvm.fmul"}))
+  if (!isNamed(chain.front(), {"arith.mulf", "llvm.fmul"}))
     chain.clear();
   return chain;
 }
@@ -331,10 +327,10 @@ static void keepContractions(Operation *kernel, ArrayRef<ScopeRun> runs) {
   DenseMap<Operation *, size_t> stretch;
   size_t current = 0;
   kernel->walk([&](Operation *op) {
-    if (isOneOf(op, {"arith.mulf", "llvm.fmul"}))
+    if (isNamed(op, {"arith.mulf", "llvm.fmul"}))
       stretch[op] = current;
     current += ends.contains(op);
-    if (!isOneOf(op, {"arith.addf", "arith.subf", "llvm.fadd", "llvm.fsub"}))
+    if (!isNamed(op, {"arith.addf", "arith.subf", "llvm.fadd", "llvm.fsub"}))
       return;
     for (OpOperand &use : op->getOpOperands()) {
       SmallVector<Operation *, 2> chain = productOf(use.get());

@@ -1,6 +1,7 @@
 #include "InlineCallees.h"
 
 #include "KernelBody.h"
+#include "Kernels.h"
 #include "opclock/Dialect/Opclock/Ops.h"
 #include "opclock/buffer.h"
 
@@ -20,17 +21,8 @@ FunctionOpInterface ScopedCalls::calleeOf(CallOpInterface call) {
 bool ScopedCalls::reachesScope(FunctionOpInterface function) {
   if (auto known = reaches.find(function); known != reaches.end())
     return known->second;
-  llvm::SetVector<Operation *> reached;
-  reached.insert(function);
-  bool found = false;
-  for (size_t i = 0; i < reached.size() && !found; ++i)
-    reached[i]->walk([&](Operation *op) {
-      found |= isa<ScopeOp>(op);
-      if (auto call = dyn_cast<CallOpInterface>(op))
-        if (FunctionOpInterface callee = calleeOf(call))
-          reached.insert(callee);
-    });
-  return reaches[function] = found;
+  return reaches[function] =
+             reachesOp(function, llvm::IsaPred<ScopeOp>, &symbols);
 }
 
 FailureOr<int64_t> ScopedCalls::countScopes(FunctionOpInterface function) {

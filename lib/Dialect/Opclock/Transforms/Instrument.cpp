@@ -286,7 +286,6 @@ private:
                            launch.getKernel())
               .getResult());
     }
-    ++numKernels;
   }
 
   BlockChoice logged;

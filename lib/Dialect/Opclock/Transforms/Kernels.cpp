@@ -14,9 +14,12 @@
 using namespace mlir;
 using namespace opclock;
 
-// Ops of the LLVM and vendor dialects go by name, which spares their headers.
-static bool isNamed(Operation *op, std::initializer_list<StringRef> names) {
+bool opclock::isNamed(Operation *op, std::initializer_list<StringRef> names) {
   return op && llvm::is_contained(names, op->getName().getStringRef());
+}
+
+bool opclock::isOpclockOp(Operation *op) {
+  return isa_and_nonnull<OpclockDialect>(op->getDialect());
 }
 
 bool opclock::isKernel(Operation *op) {
@@ -181,13 +184,15 @@ bool opclock::hasOp(Operation *root, function_ref<bool(Operation *)> is) {
   return root->walk(visit).wasInterrupted();
 }
 
-bool opclock::reachesOp(Operation *root, function_ref<bool(Operation *)> is) {
+bool opclock::reachesOp(Operation *root, function_ref<bool(Operation *)> is,
+                        SymbolTableCollection *symbols) {
   llvm::SetVector<Operation *> reached;
   reached.insert(root);
   for (size_t i = 0; i < reached.size(); ++i) {
     bool found = hasOp(reached[i], [&](Operation *op) {
       if (auto call = dyn_cast<CallOpInterface>(op))
-        if (Operation *callee = call.resolveCallable())
+        if (Operation *callee =
+                call_interface_impl::resolveCallable(call, symbols))
           reached.insert(callee);
       return is(op);
     });

@@ -20,6 +20,10 @@ deviceFunctions(mlir::Operation *root);
 std::optional<Sizes> knownBlockSize(mlir::Operation *kernel);
 std::optional<Sizes> knownGridSize(mlir::Operation *kernel);
 
+/// Ops of the LLVM and vendor dialects go by name, which spares their headers.
+/// `op` may be null.
+bool isNamed(mlir::Operation *op, std::initializer_list<llvm::StringRef> names);
+bool isOpclockOp(mlir::Operation *op);
 /// Whether `op` is of the arith dialect. Most ops are, and this test is far
 /// quicker than asking one for its effects.
 bool isArithmetic(mlir::Operation *op);
@@ -45,9 +49,11 @@ mlir::Value baseOf(mlir::Value address);
 bool hasOp(mlir::Operation *root,
            llvm::function_ref<bool(mlir::Operation *)> is);
 
-/// The same, but it looks in the functions that `root` calls too.
+/// The same, but it looks in the functions that `root` calls too. `symbols`
+/// makes it quicker to find them.
 bool reachesOp(mlir::Operation *root,
-               llvm::function_ref<bool(mlir::Operation *)> is);
+               llvm::function_ref<bool(mlir::Operation *)> is,
+               mlir::SymbolTableCollection *symbols = nullptr);
 
 /// The blocks under `root` that lie on a cycle of branches.
 llvm::DenseSet<mlir::Block *> blocksInCycles(mlir::Operation *root);

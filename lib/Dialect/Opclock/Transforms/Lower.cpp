@@ -1,4 +1,5 @@
 #include "Kernels.h"
+#include "LowerHost.h"
 #include "Vendor.h"
 #include "opclock/Dialect/Opclock/Manifest.h"
 #include "opclock/Dialect/Opclock/Ops.h"
@@ -22,8 +23,6 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 namespace opclock {
 #define GEN_PASS_DEF_OPCLOCKLOWER
@@ -35,14 +34,7 @@ using namespace opclock;
 
 namespace {
 
-constexpr StringLiteral kLaunchHook = "opclockLaunchBuffer";
 constexpr unsigned kGlobalAddressSpace = 1;
-
-Value toI64(ImplicitLocOpBuilder &b, Value value) {
-  if (value.getType().isIndex())
-    return arith::IndexCastUIOp::create(b, b.getI64Type(), value);
-  return b.createOrFold<arith::ExtUIOp>(b.getI64Type(), value);
-}
 
 /// Lowers the primitives of one function.
 class DeviceLowering {
@@ -61,8 +53,7 @@ public:
       if (auto variable = dyn_cast<memref::AllocaOp>(op))
         moveToAllocaAddressSpace(variable);
       auto store = dyn_cast<memref::StoreOp>(op);
-      if (isa_and_nonnull<OpclockDialect>(op->getDialect()) ||
-          (store && store.getMemRef() == buffer))
+      if (isOpclockOp(op) || (store && store.getMemRef() == buffer))
         ops.push_back(op);
     });
     for (Operation *op : ops) {
@@ -208,17 +199,12 @@ private:
             type && type.getNumElements() > 0)
           return {memory};
     Shared best;
-    llvm::SetVector<Operation *> reached;
-    reached.insert(function);
-    for (size_t i = 0; i < reached.size(); ++i)
-      reached[i]->walk([&](Operation *op) {
-        if (auto call = dyn_cast<CallOpInterface>(op))
-          if (Operation *callee = call.resolveCallableInTable(&symbols))
-            reached.insert(callee);
-        if (Shared found = sharedFrom(op);
-            found.memory && (!best.memory || best.dynamic))
-          best = found;
-      });
+    auto findsStatic = [&](Operation *op) {
+      if (Shared found = sharedFrom(op); found.memory)
+        best = found;
+      return best.memory && !best.dynamic;
+    };
+    reachesOp(function, findsStatic, &symbols);
     return best;
   }
 
@@ -309,50 +295,6 @@ LogicalResult convertToLlvm(Operation *function, const Vendor &vendor) {
   return success();
 }
 
-/// Asks the runtime for a kernel's buffer before each launch.
-class HostLowering {
-public:
-  void callLaunchHook(BufferOp op) {
-    auto launch = cast<gpu::LaunchFuncOp>(*op->user_begin());
-    SymbolTable &table =
-        symbols.getSymbolTable(SymbolTable::getNearestSymbolTable(op));
-    ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
-    auto pointer = LLVM::LLVMPointerType::get(b.getContext());
-
-    auto hook = table.lookup<LLVM::LLVMFuncOp>(kLaunchHook);
-    if (!hook) {
-      SmallVector<Type> parameters(7, b.getI64Type());
-      parameters.front() = pointer;
-      hook = LLVM::LLVMFuncOp::create(
-          b, kLaunchHook, LLVM::LLVMFunctionType::get(pointer, parameters));
-      table.insert(hook);
-    }
-    Operation *kernel = symbols.lookupNearestSymbolFrom(op, op.getKernel());
-    LLVM::GlobalOp &manifest = manifests[kernel];
-    if (!manifest) {
-      std::string json = getManifestJson(kernel).value_or("") + '\0';
-      manifest = LLVM::GlobalOp::create(
-          b, LLVM::LLVMArrayType::get(b.getI8Type(), json.size()),
-          /*isConstant=*/true, LLVM::Linkage::Internal, "opclock_manifest",
-          b.getStringAttr(json));
-      table.insert(manifest);
-    }
-
-    b.setInsertionPoint(launch);
-    SmallVector<Value> arguments = {LLVM::AddressOfOp::create(b, manifest)};
-    for (gpu::KernelDim3 sizes : {launch.getGridSizeOperandValues(),
-                                  launch.getBlockSizeOperandValues()})
-      for (Value size : {sizes.x, sizes.y, sizes.z})
-        arguments.push_back(toI64(b, size));
-    op.replaceAllUsesWith(LLVM::CallOp::create(b, hook, arguments).getResult());
-    op.erase();
-  }
-
-private:
-  SymbolTableCollection symbols;
-  DenseMap<Operation *, LLVM::GlobalOp> manifests;
-};
-
 class LowerPass : public opclock::impl::OpclockLowerBase<LowerPass> {
 public:
   using OpclockLowerBase::OpclockLowerBase;
@@ -380,18 +322,15 @@ public:
     SmallVector<FunctionOpInterface> functions =
         deviceFunctions(getOperation());
     llvm::erase_if(functions, [](FunctionOpInterface function) {
-      return !hasOp(function, [](Operation *op) {
-        return isa_and_nonnull<OpclockDialect>(op->getDialect());
-      });
+      return !hasOp(function, isOpclockOp);
     });
     SmallVector<BufferOp> buffers;
     getOperation().walk([&](BufferOp op) { buffers.push_back(op); });
-    if (failed(check(buffers)) || failed(writeManifests(functions, buffers)))
+    if (failed(check(buffers)) ||
+        failed(writeManifests(functions, buffers, manifestDir)))
       return signalPassFailure();
 
-    HostLowering host;
-    for (BufferOp op : buffers)
-      host.callLaunchHook(op);
+    callLaunchHooks(buffers);
     SymbolTableCollection symbols;
     for (FunctionOpInterface function : functions) {
       DeviceLowering(function, *vendor, symbols).run();
@@ -412,47 +351,6 @@ private:
           "can't be lowered; run opclock-instrument first");
     };
     return failure(getOperation().walk(refuse).wasInterrupted());
-  }
-
-  /// Whoever launches a kernel that has no launch site here needs its manifest.
-  LogicalResult writeManifests(ArrayRef<FunctionOpInterface> functions,
-                               ArrayRef<BufferOp> buffers) {
-    DenseSet<Operation *> launched;
-    SymbolTableCollection symbols;
-    for (BufferOp op : buffers)
-      launched.insert(symbols.lookupNearestSymbolFrom(op, op.getKernel()));
-    llvm::StringMap<int> uses;
-    for (FunctionOpInterface kernel : functions) {
-      if (manifestDir.empty() && launched.contains(kernel))
-        continue;
-      std::optional<std::string> json = getManifestJson(kernel);
-      if (!json)
-        continue;
-      std::string name = kernel.getName().take_front(200).str();
-      std::ranges::replace_if(
-          name, [](char c) { return !llvm::isAlnum(c); }, '_');
-      if (int repeat = ++uses[name]; repeat > 1)
-        name += "-" + std::to_string(repeat);
-      SmallString<128> path(manifestDir.getValue());
-      if (std::error_code cause = path.empty()
-                                      ? std::error_code()
-                                      : llvm::sys::fs::create_directories(path))
-        return emitError(kernel.getLoc()) << "can't write the manifest: '"
-                                          << path << "': " << cause.message();
-      llvm::sys::path::append(path, name + ".manifest.json");
-      llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &file) {
-        file << *json << "\n";
-        return llvm::Error::success();
-      });
-      if (error)
-        return emitError(kernel.getLoc()) << "can't write the manifest: "
-                                          << llvm::toString(std::move(error));
-      if (manifestDir.empty())
-        emitRemark(kernel.getLoc())
-            << "@" << kernel.getName()
-            << " has no launch site; its manifest is in " << path;
-    }
-    return success();
   }
 };
 

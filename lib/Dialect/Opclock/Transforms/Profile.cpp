@@ -133,9 +133,7 @@ public:
     };
     if (failed(run([&](OpPassManager &passes) { addSelection(passes); })))
       return signalPassFailure();
-    if (!hasOp(*copy, [](Operation *op) {
-          return isa_and_nonnull<OpclockDialect>(op->getDialect());
-        })) {
+    if (!hasOp(*copy, isOpclockOp)) {
       if ((usesDefault() || llvm::is_contained(presets, "default")) &&
           !hasOp(*copy,
                  [](Operation *op) { return op->hasAttr(kManifestAttr); }))

@@ -141,7 +141,6 @@ private:
           run.last->getNextNode() == &block->back())
         continue;
       wrapInScope(run.first, run.last, run.name, run.kind);
-      ++numScopes;
     }
   }
 
@@ -262,7 +261,6 @@ private:
       for (Operation &op : *scope.getBody())
         for (StringRef name : {kScopeAttr, kKindAttr, kGroupAttr})
           op.removeDiscardableAttr(name);
-      ++numScopes;
     }
   }
 

@@ -174,8 +174,7 @@ bool Stretch::findBarrierWait(llvm::SetVector<Value> &loads) const {
     }
     if (isa<memref::LoadOp>(op) && isLoad(op) &&
         op->getResult(0).getType().isSignlessIntOrFloat() &&
-        gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(
-            cast<memref::LoadOp>(op).getMemRefType()))
+        isShared(cast<memref::LoadOp>(op).getMemRefType()))
       lastLoad = op->getResult(0);
   }
   return false;

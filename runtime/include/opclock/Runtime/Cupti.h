@@ -34,8 +34,6 @@ struct Cupti {
   OPCLOCK_CUPTI_FUNCTIONS(OPCLOCK_MEMBER)
 #undef OPCLOCK_MEMBER
 
-  /// What `dlopen` gave, for other functions. The library stays loaded.
-  void *handle = nullptr;
   /// Such as 26 for CUDA 12.8, or 130001.
   uint32_t version = 0;
 
@@ -59,10 +57,7 @@ struct KernelRecord {
   /// That of the call that launched the kernel, or its graph.
   uint32_t correlationId = 0;
   uint32_t device = 0;
-  uint32_t context = 0;
   uint32_t stream = 0;
-  /// 0 outside a graph.
-  uint32_t graph = 0;
   LaunchInfo launch;
 };
 

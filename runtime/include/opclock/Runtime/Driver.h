@@ -86,6 +86,10 @@ struct Driver {
 /// or library that holds the runtime, or in ../lib from there.
 std::string findSimulator();
 
+/// The path of a library that is installed with opclock: beside this code, or
+/// in ../lib. The error for a missing one ends in `advice`.
+std::string findOwnLibrary(const char *name, std::string_view advice);
+
 /// Makes a device's context current on this thread for a while. The thread's
 /// own comes back afterwards, so that cudart is not disturbed. Meanwhile the
 /// thread may allocate and wait without spoiling a graph capture elsewhere.

@@ -46,7 +46,6 @@ std::vector<TensorType> inputTypes(const Bundle &bundle);
 /// host's. The error names the largest and its location. Call it before making
 /// any inputs.
 void checkFits(const Device &device, const Bundle &bundle);
-void checkFits(const Device &device, const std::vector<DeviceTensor> &tensors);
 
 /// Runs the plain kernels for outputs and times, then any probed ones, and
 /// throws if their outputs differ in any bit. Move `inputs` in: each is freed

@@ -43,8 +43,6 @@ int64_t elementCount(const TensorType &type);
 int64_t byteSize(const TensorType &type);
 /// Such as "64x1024xf32".
 std::string toString(const TensorType &type);
-/// Such as "1.5 GiB".
-std::string formatBytes(uint64_t bytes);
 
 /// The same bits on every platform: floats roughly standard normal, integers
 /// from 1 to 9, and either truth value. An entry in `ranges` replaces the

@@ -1,6 +1,7 @@
 #ifndef OPCLOCK_RUNTIME_UTF8_H
 #define OPCLOCK_RUNTIME_UTF8_H
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -30,6 +31,10 @@ inline Character takeCharacter(std::string_view &text) {
                       valid};
   text.remove_prefix(character.bytes.size());
   return character;
+}
+
+inline bool isPlainAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
 }
 
 /// C1 controls, line separators and the marks that change text's direction.

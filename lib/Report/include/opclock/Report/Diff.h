@@ -1,8 +1,8 @@
 #ifndef OPCLOCK_REPORT_DIFF_H
 #define OPCLOCK_REPORT_DIFF_H
 
-#include "opclock/Report/Terminal.h"
 #include "opclock/Runtime/Profile.h"
+#include "opclock/Support/Terminal.h"
 
 #include <memory>
 

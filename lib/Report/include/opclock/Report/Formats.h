@@ -1,8 +1,8 @@
 #ifndef OPCLOCK_REPORT_FORMATS_H
 #define OPCLOCK_REPORT_FORMATS_H
 
-#include "opclock/Report/Terminal.h"
 #include "opclock/Report/View.h"
+#include "opclock/Support/Terminal.h"
 
 #include <span>
 

@@ -1,8 +1,8 @@
 #ifndef OPCLOCK_REPORT_FUSIONTABLE_H
 #define OPCLOCK_REPORT_FUSIONTABLE_H
 
-#include "opclock/Report/Text.h"
 #include "opclock/Runtime/Profile.h"
+#include "opclock/Support/Text.h"
 
 namespace opclock::report {
 

@@ -1,8 +1,8 @@
 #ifndef OPCLOCK_REPORT_TABLE_H
 #define OPCLOCK_REPORT_TABLE_H
 
-#include "opclock/Report/Terminal.h"
 #include "opclock/Runtime/Profile.h"
+#include "opclock/Support/Terminal.h"
 
 namespace opclock::report {
 
@@ -12,15 +12,6 @@ namespace opclock::report {
 /// last.
 std::string renderTable(const rt::Profile &profile,
                         const Terminal &terminal = {}, bool verbose = false);
-
-/// Such as "NVIDIA H100 (simulated; sm_90, 132 SMs)".
-std::string describe(const rt::DeviceInfo &device);
-
-/// A time in microseconds, to about three digits and without the unit.
-std::string formatMicroseconds(double microseconds);
-
-/// Such as "4096" or "32x4".
-std::string formatDimensions(const std::array<uint32_t, 3> &dimensions);
 
 } // namespace opclock::report
 

@@ -1,8 +1,8 @@
 #ifndef OPCLOCK_SIZE_VIEWS_H
 #define OPCLOCK_SIZE_VIEWS_H
 
-#include "opclock/Report/Terminal.h"
 #include "opclock/Size/Summary.h"
+#include "opclock/Support/Terminal.h"
 
 namespace opclock::size {
 
@@ -11,7 +11,7 @@ struct TableOptions {
   size_t top = 20;
   /// Whether names may be longer than the line.
   bool fullNames = false;
-  report::Terminal terminal;
+  Terminal terminal;
 };
 
 std::string renderTable(const Summary &summary, const TableOptions &options);

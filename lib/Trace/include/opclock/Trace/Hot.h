@@ -1,7 +1,7 @@
 #ifndef OPCLOCK_TRACE_HOT_H
 #define OPCLOCK_TRACE_HOT_H
 
-#include "opclock/Report/Terminal.h"
+#include "opclock/Support/Terminal.h"
 #include "opclock/Trace/Trace.h"
 
 namespace opclock::trace {
@@ -47,7 +47,7 @@ struct HotLimits {
 };
 
 std::string renderTable(const Ranking &ranking, const HotLimits &limits,
-                        const report::Terminal &terminal);
+                        const Terminal &terminal);
 /// These two have every row.
 std::string renderJson(const Ranking &ranking, const HotLimits &limits);
 std::string renderCsv(const Ranking &ranking);

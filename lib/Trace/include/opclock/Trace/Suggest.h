@@ -1,7 +1,7 @@
 #ifndef OPCLOCK_TRACE_SUGGEST_H
 #define OPCLOCK_TRACE_SUGGEST_H
 
-#include "opclock/Report/Terminal.h"
+#include "opclock/Support/Terminal.h"
 #include "opclock/Trace/Hot.h"
 
 namespace opclock::trace {
@@ -85,7 +85,7 @@ Advice suggest(const std::vector<Trace> &traces,
 
 /// Shows the first `top` chains or kernels.
 std::string renderText(const Advice &advice, size_t top,
-                       const report::Terminal &terminal);
+                       const Terminal &terminal);
 std::string renderJson(const Advice &advice);
 
 } // namespace opclock::trace

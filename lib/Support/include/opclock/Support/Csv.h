@@ -1,5 +1,5 @@
-#ifndef OPCLOCK_REPORT_CSV_H
-#define OPCLOCK_REPORT_CSV_H
+#ifndef OPCLOCK_SUPPORT_CSV_H
+#define OPCLOCK_SUPPORT_CSV_H
 
 #include <concepts>
 #include <optional>
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace opclock::report {
+namespace opclock {
 
 /// Writes CSV, quoted as RFC 4180 says, with lines that end in "\n".
 ///
@@ -50,6 +50,6 @@ private:
   bool rowStarted = false;
 };
 
-} // namespace opclock::report
+} // namespace opclock
 
 #endif

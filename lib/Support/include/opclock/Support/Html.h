@@ -1,26 +1,13 @@
-#ifndef OPCLOCK_REPORT_HTML_H
-#define OPCLOCK_REPORT_HTML_H
+#ifndef OPCLOCK_SUPPORT_HTML_H
+#define OPCLOCK_SUPPORT_HTML_H
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 
-namespace opclock::report {
+namespace opclock {
 
 /// `text`, made printable, for an element's content or a quoted attribute.
 std::string escapeHtml(std::string_view text);
-
-/// The same JSON value, written so that it can't end the <script> element that
-/// holds it.
-std::string jsonForScript(std::string_view json);
-
-/// `page` with each "{{NAME}}" replaced by its value, as it is. Values are not
-/// searched, so a user's "{{...}}" stays text.
-std::string fillTemplate(
-    std::string_view page,
-    std::initializer_list<std::pair<std::string_view, std::string_view>>
-        values);
 
 /// The parts that are a page's own. Only `title` and `json` may hold a user's
 /// text; the others are source files, embedded by `opclock_embed`.
@@ -38,6 +25,6 @@ struct Page {
 /// `element`, `meter`, `setUpThemeButton` and `SortableTable`.
 std::string renderPage(const Page &page);
 
-} // namespace opclock::report
+} // namespace opclock
 
 #endif

@@ -1,11 +1,11 @@
-#ifndef OPCLOCK_REPORT_FITTEDTABLE_H
-#define OPCLOCK_REPORT_FITTEDTABLE_H
+#ifndef OPCLOCK_SUPPORT_FITTEDTABLE_H
+#define OPCLOCK_SUPPORT_FITTEDTABLE_H
 
-#include "opclock/Report/Terminal.h"
+#include "opclock/Support/Terminal.h"
 
 #include <optional>
 
-namespace opclock::report {
+namespace opclock {
 
 /// A table that fits a terminal. It shortens bars, then cuts text, and then
 /// leaves out the columns that matter least.
@@ -50,6 +50,6 @@ private:
   std::vector<std::vector<Cell>> rows;
 };
 
-} // namespace opclock::report
+} // namespace opclock
 
 #endif

@@ -1,4 +1,4 @@
-#include "opclock/Report/Text.h"
+#include "opclock/Support/Text.h"
 
 #include "opclock/Runtime/Utf8.h"
 
@@ -10,11 +10,11 @@
 #include <fmt/core.h>
 #include <numeric>
 
-namespace opclock::report {
+namespace opclock {
 namespace {
 
 using rt::Character;
-using rt::disturbsLine;
+using rt::isPlainAscii;
 using rt::takeCharacter;
 
 constexpr size_t columnGap = 2;
@@ -29,10 +29,6 @@ size_t columnsOf(char32_t code) {
   int columns = wcwidth(static_cast<wchar_t>(code));
   uselocale(previous);
   return columns < 0 ? 1 : columns;
-}
-
-bool isPlainAscii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
 }
 
 /// Removes as much of `text` as fits `width` columns.
@@ -53,28 +49,6 @@ std::string repeated(std::string_view text, size_t times) {
 }
 
 } // namespace
-
-std::string printable(std::string_view text) {
-  if (isPlainAscii(text))
-    return std::string(text);
-  std::string result;
-  while (!text.empty()) {
-    auto [bytes, code, valid] = takeCharacter(text);
-    if (code == '\n')
-      result += "\\n";
-    else if (code == '\t')
-      result += "\\t";
-    else if (code == '\r')
-      result += "\\r";
-    else if (!valid || code < 0x20 || code == 0x7f)
-      result += fmt::format("\\x{:02x}", static_cast<uint32_t>(code));
-    else if (disturbsLine(code))
-      result += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
-    else
-      result += bytes;
-  }
-  return result;
-}
 
 size_t displayWidth(std::string_view text) {
   if (isPlainAscii(text))
@@ -248,4 +222,4 @@ std::vector<TreeRow> layOutTree(const std::vector<int> &parents) {
   return rows;
 }
 
-} // namespace opclock::report
+} // namespace opclock

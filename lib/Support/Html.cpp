@@ -1,10 +1,10 @@
-#include "opclock/Report/Html.h"
+#include "opclock/Support/Html.h"
 
-#include "opclock/Report/Text.h"
+#include "opclock/Support/Text.h"
 
 #include <algorithm>
 
-namespace opclock::report {
+namespace opclock {
 namespace {
 
 constexpr std::string_view shell =
@@ -30,7 +30,9 @@ std::string escapeHtml(std::string_view text) {
   return result;
 }
 
-std::string jsonForScript(std::string_view json) {
+/// The same JSON value, written so that it can't end the <script> element that
+/// holds it.
+static std::string jsonForScript(std::string_view json) {
   // In JSON, a "<" can only be within a string. Without it there is neither
   // "</script" nor "<!--".
   std::string result;
@@ -42,7 +44,9 @@ std::string jsonForScript(std::string_view json) {
   return result;
 }
 
-std::string fillTemplate(
+/// `page` with each "{{NAME}}" replaced by its value, as it is. Values are not
+/// searched, so a user's "{{...}}" stays text.
+static std::string fillTemplate(
     std::string_view page,
     std::initializer_list<std::pair<std::string_view, std::string_view>>
         values) {
@@ -74,4 +78,4 @@ std::string renderPage(const Page &page) {
                               {"SCRIPT", page.script}});
 }
 
-} // namespace opclock::report
+} // namespace opclock

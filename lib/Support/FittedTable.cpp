@@ -1,8 +1,8 @@
-#include "opclock/Report/FittedTable.h"
+#include "opclock/Support/FittedTable.h"
 
 #include <algorithm>
 
-namespace opclock::report {
+namespace opclock {
 namespace {
 
 constexpr size_t columnGap = 2;
@@ -120,4 +120,4 @@ std::string FittedTable::render(const Terminal &terminal, size_t indent) const {
   return table.render(indent);
 }
 
-} // namespace opclock::report
+} // namespace opclock

@@ -1,4 +1,4 @@
-#include "opclock/Report/Terminal.h"
+#include "opclock/Support/Terminal.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-namespace opclock::report {
+namespace opclock {
 namespace {
 
 using namespace std::chrono_literals;
@@ -86,4 +86,4 @@ void ProgressLine::erase() {
   drawn = false;
 }
 
-} // namespace opclock::report
+} // namespace opclock

@@ -1,12 +1,12 @@
-#include "opclock/Report/Csv.h"
+#include "opclock/Support/Csv.h"
 
-#include "opclock/Report/Text.h"
+#include "opclock/Support/Text.h"
 
 #include <algorithm>
 #include <cmath>
 #include <fmt/core.h>
 
-namespace opclock::report {
+namespace opclock {
 namespace {
 
 bool looksLikeFormula(std::string_view text) {
@@ -54,4 +54,4 @@ void CsvWriter::addField(std::string_view field) {
   rowStarted = true;
 }
 
-} // namespace opclock::report
+} // namespace opclock

@@ -1,12 +1,12 @@
-#ifndef OPCLOCK_REPORT_TERMINAL_H
-#define OPCLOCK_REPORT_TERMINAL_H
+#ifndef OPCLOCK_SUPPORT_TERMINAL_H
+#define OPCLOCK_SUPPORT_TERMINAL_H
 
-#include "opclock/Report/Text.h"
+#include "opclock/Support/Text.h"
 
 #include <chrono>
 #include <cstdio>
 
-namespace opclock::report {
+namespace opclock {
 
 enum class Style : uint8_t { Plain, Bold, Dim, Red, Yellow, Green, Cyan };
 
@@ -49,6 +49,6 @@ private:
   bool drawn = false;
 };
 
-} // namespace opclock::report
+} // namespace opclock
 
 #endif

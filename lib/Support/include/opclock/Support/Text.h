@@ -1,19 +1,19 @@
-#ifndef OPCLOCK_REPORT_TEXT_H
-#define OPCLOCK_REPORT_TEXT_H
+#ifndef OPCLOCK_SUPPORT_TEXT_H
+#define OPCLOCK_SUPPORT_TEXT_H
+
+#include "opclock/Runtime/Format.h"
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace opclock::report {
+namespace opclock {
+
+using rt::printable;
 
 /// The width that tables and notes aim to stay within.
 inline constexpr size_t PageWidth = 120;
-
-/// `text` with everything that could move the cursor or reorder a line shown
-/// as an escape, such as "\n" or "\x1b". So are bytes that are not UTF-8.
-std::string printable(std::string_view text);
 
 /// The terminal columns that printable `text` takes, painted or not.
 size_t displayWidth(std::string_view text);
@@ -73,6 +73,6 @@ struct TreeRow {
 /// Orders a forest depth first. `parents[i]` is below `i`, or -1 at the top.
 std::vector<TreeRow> layOutTree(const std::vector<int> &parents);
 
-} // namespace opclock::report
+} // namespace opclock
 
 #endif
