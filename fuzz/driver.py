@@ -1,4 +1,4 @@
-"""Builds the fuzzers with ASan and UBSan into build-fuzz/, seeds them, and runs each in turn."""
+"""Builds the fuzzers with ASan and UBSan into build-fuzz/, seeds them, and runs each."""
 
 import argparse
 import hashlib
@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import seeds
@@ -79,11 +80,12 @@ def main() -> int:
     )
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(TARGETS))
     parser.add_argument("--seconds", type=int, default=600, help="for each target (default: 600)")
+    parser.add_argument("--jobs", type=int, default=1, help="targets at a time (default: 1)")
     options = parser.parse_args()
     if unknown := set(options.targets) - set(TARGETS):
         parser.error(f"there is no target {min(unknown)}")
-    if options.seconds < 1:
-        parser.error("--seconds must be at least 1")
+    if min(options.seconds, options.jobs) < 1:
+        parser.error("--seconds and --jobs must be at least 1")
     if not (ROOT / "build/bin/fuserc").exists():
         parser.error("the seeds need build/bin/fuserc; run scripts/test first")
     targets = options.targets or TARGETS
@@ -92,8 +94,9 @@ def main() -> int:
         add_seeds()
     except subprocess.CalledProcessError as error:
         sys.exit(f"fuzz/run: error: {error}")
-    failed = [target for target in targets if not fuzz(target, options.seconds)]
-    return 1 if failed else 0
+    with ThreadPoolExecutor(options.jobs) as pool:
+        clean = list(pool.map(lambda target: fuzz(target, options.seconds), targets))
+    return 0 if all(clean) else 1
 
 
 if __name__ == "__main__":
