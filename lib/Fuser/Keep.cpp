@@ -41,6 +41,15 @@ private:
 
 } // namespace
 
+/// Whether `use` is a slice or gather that takes under half of its tensor, to
+/// make `result`.
+static bool picksFew(OpOperand &use, Value result) {
+  auto type = dyn_cast<RankedTensorType>(result.getType());
+  return isa<tensor::ExtractSliceOp, tensor::ExtractOp>(use.getOwner()) &&
+         2 * (type ? type.getNumElements() : 1) <
+             tensorTypeOf(use.get()).getNumElements();
+}
+
 static bool isCheaperStored(Value tensor, ArrayRef<Value> loaded) {
   const int64_t elements = tensorTypeOf(tensor).getNumElements();
   // Smaller tensors are broadcast, and mostly come from a cache.
@@ -57,16 +66,17 @@ void opclock::fuser::offerToKeep(const Program &program,
                                  function_ref<bool(Value)> isInlined,
                                  function_ref<void(Value)> keep) {
   const Ancestry own(program, reduction.op, isInlined);
-  auto needsItToo = [&](Operation *user) {
-    user = reduction.op->getBlock()->findAncestorOpInBlock(*user);
+  auto needsItToo = [&](OpOperand &use) {
+    Operation *user =
+        reduction.op->getBlock()->findAncestorOpInBlock(*use.getOwner());
     return user != reduction.op &&
            llvm::any_of(user->getResults(), [&](Value result) {
              return program.liveValues.contains(result) &&
-                    !own.computed.contains(result);
+                    !own.computed.contains(result) && !picksFew(use, result);
            });
   };
   for (Value tensor : own.computed)
-    if (llvm::any_of(tensor.getUsers(), needsItToo) &&
+    if (llvm::any_of(tensor.getUses(), needsItToo) &&
         isCheaperStored(tensor,
                         Ancestry(program, tensor.getDefiningOp(), isInlined)
                             .loaded.getArrayRef()))

@@ -306,8 +306,10 @@ private:
     offerToKeep(
         program, nest, [&](Value tensor) { return needsStore(tensor); },
         [&](Value tensor) {
-          if (!tryStore(number, tensor, Bond::Work))
-            weights.erase(tensor);
+          if (tryStore(number, tensor, Bond::Work))
+            return;
+          homes.kept.insert(tensor);
+          weights.erase(tensor);
         });
   }
 

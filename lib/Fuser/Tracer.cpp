@@ -22,7 +22,8 @@ const Expr *Tracer::define(Value tensor, const Index *flat, Operation *user) {
     for (const Store &store : segment.stores)
       if (store.tensor == tensor && store.index == flat)
         return store.value;
-    return nullptr;
+    if (home->second > number || !homes.kept.contains(tensor))
+      return nullptr;
   }
   Operation *op = tensor.getDefiningOp();
   if (!op)

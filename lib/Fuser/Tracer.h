@@ -8,7 +8,11 @@
 namespace opclock::fuser {
 
 /// Which segment stores each tensor that isn't recomputed where it is used.
-using Homes = llvm::DenseMap<mlir::Value, size_t>;
+struct Homes : llvm::DenseMap<mlir::Value, size_t> {
+  /// Those that are stored only for later segments. Their own may compute them
+  /// again, at any position.
+  llvm::DenseSet<mlir::Value> kept;
+};
 
 struct TracedReductions {
   llvm::SmallVector<Reduction> reductions;

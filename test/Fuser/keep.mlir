@@ -44,3 +44,32 @@ func.func @siblings(%a: !x, %b: !x, %c: !x, %r: !rows) -> (!rows, !rows) {
   %1 = linalg.reduce { arith.maximumf } ins(%abc : !x) outs(%r : !rows) dimensions = [1]
   return %0, %1 : !rows, !rows
 }
+
+// The kernel that computes it may need it in another order, and stays one kernel.
+// RUN: fuserc %s --entry=rotated --emit=segments | FileCheck %s --check-prefix=ROTATED --implicit-check-not=tmp
+// RUN: fuserc %s --entry=rotated --verify
+// ROTATED: rotated_kernel0
+// ROTATED-NOT: rotated_kernel1
+func.func @rotated(%a: !x, %b: !x, %c: !x, %r: !rows) -> !x {
+  %ab = arith.addf %a, %b : !x
+  %abc = arith.addf %ab, %c : !x
+  %sum = linalg.reduce { arith.addf } ins(%abc : !x) outs(%r : !rows) dimensions = [1]
+  %empty = tensor.empty() : !x
+  %scale = linalg.broadcast ins(%sum : !rows) outs(%empty : !x) dimensions = [1]
+  %left = tensor.extract_slice %abc[0, 0] [40, 32] [1, 1] : !x to tensor<40x32xf32>
+  %right = tensor.extract_slice %abc[0, 32] [40, 32] [1, 1] : !x to tensor<40x32xf32>
+  %turned = tensor.concat dim(1) %right, %left : (tensor<40x32xf32>, tensor<40x32xf32>) -> !x
+  %y = arith.mulf %turned, %scale : !x
+  return %y : !x
+}
+
+// One row is cheap to compute again.
+// RUN: fuserc %s --entry=last_row --emit=segments | FileCheck %s --check-prefix=LAST --implicit-check-not=tmp
+// LAST: last_row_kernel1
+func.func @last_row(%a: !x, %b: !x, %c: !x, %r: !rows) -> (!rows, !columns) {
+  %ab = arith.addf %a, %b : !x
+  %abc = arith.addf %ab, %c : !x
+  %sum = linalg.reduce { arith.addf } ins(%abc : !x) outs(%r : !rows) dimensions = [1]
+  %last = tensor.extract_slice %abc[39, 0] [1, 64] [1, 1] : !x to !columns
+  return %sum, %last : !rows, !columns
+}
