@@ -53,6 +53,7 @@ std::string renderCsv(std::span<const View> views) {
                                                 "percent_of_peak",
                                                 "sample",
                                                 "launches",
+                                                "calls",
                                                 "warps",
                                                 "kernel_cycles",
                                                 "id",
@@ -71,7 +72,7 @@ std::string renderCsv(std::span<const View> views) {
                                                 "last_us",
                                                 "bytes"};
   constexpr size_t timeColumns = 6;
-  constexpr size_t kernelColumns = 10;
+  constexpr size_t kernelColumns = 11;
   CsvWriter csv(titles);
   auto endRowAfter = [&](size_t filled) {
     for (size_t i = filled; i < titles.size(); ++i)
@@ -92,8 +93,8 @@ std::string renderCsv(std::span<const View> views) {
       const rt::KernelProfile &kernel = profile.kernels[i];
       auto startKernelRow = [&] {
         startRow(kernel.name, kernel.timeUs(), segments[i]);
-        csv.addCells(kernel.sample, kernel.launches, kernel.warps,
-                     kernel.all.cycles);
+        csv.addCells(kernel.sample, kernel.launches, kernel.callCount(),
+                     kernel.warps, kernel.all.cycles);
       };
       for (const rt::ScopeProfile &scope : kernel.scopes) {
         startKernelRow();

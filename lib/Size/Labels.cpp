@@ -4,6 +4,7 @@
 #include "opclock/Size/Views.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fmt/core.h>
 
 namespace opclock::size {
@@ -47,7 +48,7 @@ std::string headline(const Summary &summary) {
       "{} of {} ({}) in {}, {} on average.", rt::formatBytes(kernels.bytes),
       summary.selection.ptx ? "PTX" : "machine code",
       counted(kernels.bytes, "byte"), counted(kernels.count, "kernel"),
-      rt::formatBytes(kernels.meanBytes()));
+      rt::formatBytes(std::llround(kernels.meanBytes())));
 }
 
 std::vector<std::string> remarks(const Summary &summary) {

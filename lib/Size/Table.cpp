@@ -4,6 +4,7 @@
 #include "opclock/Binary/Demangle.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fmt/core.h>
 
 namespace opclock::size {
@@ -103,14 +104,14 @@ private:
   }
 
   void addGroups() {
-    addTable("Groups",
-             {{"kernels"}, {"size"}, {"share"}, {"mean"}, {"name", Left}},
-             summary.groups.size(), [&](size_t i) -> Cells {
-               const auto &[name, kernels] = summary.groups[i];
-               return {grouped(kernels.count), rt::formatBytes(kernels.bytes),
-                       share(kernels.bytes),
-                       rt::formatBytes(kernels.meanBytes()), name};
-             });
+    addTable(
+        "Groups", {{"kernels"}, {"size"}, {"share"}, {"mean"}, {"name", Left}},
+        summary.groups.size(), [&](size_t i) -> Cells {
+          const auto &[name, kernels] = summary.groups[i];
+          return {grouped(kernels.count), rt::formatBytes(kernels.bytes),
+                  share(kernels.bytes),
+                  rt::formatBytes(std::llround(kernels.meanBytes())), name};
+        });
   }
 
   /// The shortest end of a file's path that is no other file's, such as

@@ -10,7 +10,8 @@
 namespace opclock {
 namespace {
 
-/// A probed kernel joins the segment of its name, or else follows the segments.
+/// A probed kernel takes the time of the segment of its name, and that
+/// segment's place if its launch is known. Otherwise it comes last.
 void addScopes(rt::Profile &profile, OpclockSession *session) {
   char *json = nullptr;
   capi::check(opclockSessionJson(session, &json));

@@ -45,7 +45,8 @@ std::string formatBytes(uint64_t bytes) {
   // What would round to 1024.0 takes the next unit.
   for (; size >= 1023.95; size /= 1024)
     ++unit;
-  return fmt::format("{:.1f} {}iB", size, *unit);
+  return fmt::format("{:.{}f} {}iB", size, *unit == 'K' || *unit == 'M' ? 1 : 2,
+                     *unit);
 }
 
 } // namespace opclock::rt

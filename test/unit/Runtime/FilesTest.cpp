@@ -90,7 +90,7 @@ TEST_F(Files, ErrorsNameThePathAndCause) {
   EXPECT_ERROR(writeFile(path("none/a"), "x"), "none/a", "No such file");
   writeFile(path("sparse"), "");
   fs::resize_file(path("sparse"), uint64_t{5} << 30);
-  EXPECT_ERROR(readFile(path("sparse")), "limit of 4.0 GiB");
+  EXPECT_ERROR(readFile(path("sparse")), "limit of 4.00 GiB");
 }
 
 class Npy : public Files {

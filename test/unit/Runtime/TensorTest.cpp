@@ -17,9 +17,9 @@ TEST(Tensor, SizesAreCheckedForOverflow) {
   EXPECT_ERROR(byteSize({DType::F32, {-1}}), "negative");
   EXPECT_EQ(toString(TensorType{DType::F32, {64, 1024}}), "64x1024xf32");
   EXPECT_EQ(formatBytes((1 << 20) - 1), "1.0 MiB");
-  EXPECT_EQ(formatBytes(UINT64_MAX), "16.0 EiB");
+  EXPECT_EQ(formatBytes(UINT64_MAX), "16.00 EiB");
   EXPECT_EQ(formatBytes(1023), "1023 B");
-  EXPECT_EQ(formatBytes(3 << 29), "1.5 GiB");
+  EXPECT_EQ(formatBytes(3 << 29), "1.50 GiB");
 }
 
 TEST(RandomInputs, FloatsAreRoughlyStandardNormal) {

@@ -15,7 +15,7 @@ std::string printable(std::string_view text);
 /// Text from a file, made fit for a message: quoted, short and printable.
 std::string quote(std::string_view text);
 
-/// Such as "512 B" or "1.5 GiB".
+/// Such as "512 B", "1.5 MiB" or "1.59 GiB".
 std::string formatBytes(uint64_t bytes);
 
 } // namespace opclock::rt
