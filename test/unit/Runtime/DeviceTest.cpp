@@ -106,7 +106,7 @@ TEST_F(OnDevice, MemoryIsCheckedAndGivenBack) {
     EXPECT_ERROR(memory.upload(stream, bytes, memory.size() - 1), "overruns");
   }
   EXPECT_EQ(device.freeMemory(), free);
-  EXPECT_ERROR(Memory(device, size_t{1} << 50, "a whim"), "1.0 PiB", "a whim");
+  EXPECT_ERROR(Memory(device, size_t{1} << 50, "a whim"), "1.00 PiB", "a whim");
 }
 
 TEST_F(OnDevice, LeavesNoContextCurrent) {

@@ -280,7 +280,7 @@ TEST_F(Running, TensorsMustFitTheDevice) {
   Bundle bundle = chain({Twice});
   bundle.tensors[1].type.shape = {1 << 20, 1 << 20};
   EXPECT_ERROR(checkFits(device, bundle), "f.mlir:2:3: tensor 'x'",
-               "1048576x1048576xi32", "4.0 TiB");
+               "1048576x1048576xi32", "4.00 TiB");
   bundle.tensors[1].type.shape = {int64_t{1} << 40, int64_t{1} << 40};
   EXPECT_ERROR(checkFits(device, bundle), "f.mlir:2:3: tensor 'x'", "2^63");
 
