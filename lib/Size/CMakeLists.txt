@@ -42,7 +42,8 @@ opclock_embed(OpclockSize web/size.css web/size.html web/size.js)
 target_include_directories(OpclockSize PUBLIC include PRIVATE ${LibArchive_INCLUDE_DIRS})
 target_link_libraries(OpclockSize
   PUBLIC OpclockSupport
-  PRIVATE OpclockBinary ${archive} PkgConfig::OpclockCodecs Threads::Threads ZLIB::ZLIB)
+  PRIVATE OpclockBinary OpclockGunzip ${archive} PkgConfig::OpclockCodecs Threads::Threads
+          ZLIB::ZLIB)
 # These do little work of their own, and build faster unoptimised.
 set_source_files_properties(Archive.cpp Labels.cpp Scan.cpp Table.cpp Workers.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

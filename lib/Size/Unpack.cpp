@@ -1,6 +1,7 @@
 #include "Unpack.h"
 
 #include "opclock/Runtime/Error.h"
+#include "opclock/Support/Gunzip.h"
 
 #include <climits>
 #include <lz4.h>
@@ -16,18 +17,6 @@ Bytef *zlibBytes(char *bytes) { return reinterpret_cast<Bytef *>(bytes); }
 const Bytef *zlibBytes(const char *bytes) {
   return reinterpret_cast<const Bytef *>(bytes);
 }
-
-struct Inflater : z_stream {
-  Inflater() : z_stream{} {
-    constexpr int gzipWindowBits = 16 + MAX_WBITS;
-    if (inflateInit2(this, gzipWindowBits) != Z_OK)
-      throw std::bad_alloc();
-  }
-  Inflater(const Inflater &) = delete;
-  ~Inflater() { inflateEnd(this); }
-
-  bool memberEnded = false;
-};
 
 } // namespace
 
@@ -86,27 +75,20 @@ size_t packedLength(Compression method, std::string_view bytes, size_t size) {
 
 Reader gunzip(Stream &stream) {
   return
-      [&stream, state = std::make_shared<Inflater>()](char *into, size_t size) {
-        size = std::min<size_t>(size, INT_MAX);
-        state->next_out = zlibBytes(into);
-        state->avail_out = size;
-        while (state->avail_out == size) {
-          std::string_view input = stream.peek(2).substr(0, INT_MAX);
-          if (state->memberEnded) {
-            if (input.empty() || input[0] == '\0')
-              break;
-            inflateReset(state.get());
-          }
-          state->next_in = zlibBytes(input.data());
-          state->avail_in = input.size();
-          int status = inflate(state.get(), Z_NO_FLUSH);
-          state->memberEnded = status == Z_STREAM_END;
-          if (status != Z_OK && status != Z_STREAM_END)
-            stream.fail(input.empty() ? "the gzip file is cut short"
-                                      : "the gzip file is damaged");
-          stream.skip(input.size() - state->avail_in);
+      [&stream, state = std::make_shared<Gunzip>()](char *into, size_t size) {
+        Gunzip::Step step;
+        while (size > 0 && step.madeBytes == 0) {
+          std::string_view packed = stream.peek(1);
+          if (packed.empty() && state->isBetweenMembers())
+            break;
+          if (packed.empty())
+            stream.fail("the gzip file is cut short");
+          step = state->step(packed, {into, size});
+          if (!step.damage.empty())
+            stream.fail("the gzip file is damaged");
+          stream.skip(step.usedBytes);
         }
-        return size - state->avail_out;
+        return step.madeBytes;
       };
 }
 

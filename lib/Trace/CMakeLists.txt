@@ -1,6 +1,5 @@
 find_package(PkgConfig REQUIRED)
 find_package(SQLite3 REQUIRED)
-find_package(ZLIB REQUIRED)
 # Only its headers: the library is loaded when a chart is drawn.
 pkg_check_modules(CAIRO REQUIRED QUIET cairo)
 
@@ -39,7 +38,7 @@ target_include_directories(OpclockTrace PUBLIC include)
 target_include_directories(OpclockTrace SYSTEM PRIVATE ${CAIRO_INCLUDE_DIRS})
 target_link_libraries(OpclockTrace
   PUBLIC OpclockSupport
-  PRIVATE OpclockBinary SQLite::SQLite3 ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  PRIVATE OpclockBinary OpclockGunzip SQLite::SQLite3 ${CMAKE_DL_LIBS})
 opclock_embed(OpclockTrace Record/torch_wrapper.py)
 
 # What `opclock record` has the CUDA driver load into a program.

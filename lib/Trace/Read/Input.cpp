@@ -1,11 +1,10 @@
 #include "Input.h"
 
 #include "../Support.h"
+#include "opclock/Support/Gunzip.h"
 
 #include <cstring>
 #include <memory>
-#define ZLIB_CONST
-#include <zlib.h>
 
 namespace opclock::trace {
 namespace {
@@ -13,57 +12,35 @@ namespace {
 constexpr size_t ChunkBytes = size_t{1} << 20;
 constexpr uint64_t MostUnpackedBytes = uint64_t{32} << 30;
 
-class Gunzip {
+class Gzipped {
 public:
-  explicit Gunzip(Input packed) : packed(std::move(packed)) {
-    if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK)
-      throw std::bad_alloc();
-  }
-  ~Gunzip() { inflateEnd(&stream); }
-  Gunzip(const Gunzip &) = delete;
-  Gunzip &operator=(const Gunzip &) = delete;
+  explicit Gzipped(Input packed) : packed(std::move(packed)) {}
 
   size_t read(char *to, size_t count) {
-    stream.next_out = reinterpret_cast<Bytef *>(to);
-    stream.avail_out = count;
-    while (stream.avail_out == count) {
-      if (!packed.rest().empty() || packed.extend())
-        inflateSome();
-      else if (betweenMembers)
-        return 0;
-      else
+    Gunzip::Step step;
+    while (step.madeBytes == 0) {
+      if (packed.rest().empty() && !packed.extend()) {
+        if (gunzip.isBetweenMembers())
+          return 0;
         fail("the gzip data is cut short, after {} bytes", packed.offset());
+      }
+      step = gunzip.step(packed.rest(), {to, count});
+      packed.consume(step.usedBytes);
+      if (!step.damage.empty())
+        fail("the gzip data is corrupt near byte {}: {}", packed.offset(),
+             step.damage);
     }
-    unpacked += count - stream.avail_out;
+    unpacked += step.madeBytes;
     if (unpacked > MostUnpackedBytes)
       fail("it unpacks to more than the limit of {} GiB",
            MostUnpackedBytes >> 30);
-    return count - stream.avail_out;
+    return step.madeBytes;
   }
 
 private:
-  void inflateSome() {
-    std::string_view bytes = packed.rest();
-    // A tape or a block device pads a file with zeros.
-    if (betweenMembers && bytes.front() == '\0')
-      return packed.consume(
-          std::min(bytes.find_first_not_of('\0'), bytes.size()));
-    stream.next_in = reinterpret_cast<const Bytef *>(bytes.data());
-    stream.avail_in = bytes.size();
-    int status = inflate(&stream, Z_NO_FLUSH);
-    packed.consume(bytes.size() - stream.avail_in);
-    betweenMembers = status == Z_STREAM_END;
-    if (betweenMembers)
-      inflateReset(&stream);
-    else if (status != Z_OK)
-      fail("the gzip data is corrupt near byte {}: {}", packed.offset(),
-           stream.msg ? stream.msg : "it cannot be unpacked");
-  }
-
   Input packed;
-  z_stream stream = {};
+  Gunzip gunzip;
   uint64_t unpacked = 0;
-  bool betweenMembers = false;
 };
 
 class Utf16 {
@@ -171,7 +148,7 @@ Input decode(ByteSource source) {
   for (int layers = 0; input.rest().starts_with(GzipMagic); ++layers) {
     if (layers == 2)
       fail("it is gzipped more than twice, which is the limit");
-    input = through<Gunzip>(std::move(input));
+    input = through<Gzipped>(std::move(input));
   }
   std::string_view start = input.rest();
   if (start.starts_with(std::string_view("\xff\xfe\0\0", 4)) ||

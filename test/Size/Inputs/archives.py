@@ -39,6 +39,7 @@ archives = {
     "stored.zip": b.zipped(members, zipfile.ZIP_STORED),
     "k.tar": tar,
     "two-parts.tgz": gzip.compress(tar[:5000]) + gzip.compress(tar[5000:]),
+    "padded.tgz": b"".join(gzip.compress(part) + bytes(700) for part in (tar[:5000], tar[5000:])),
     # A zstd frame of one raw block.
     "k.tar.zst": b"\x28\xb5\x2f\xfd\0\x50" + (len(tar) << 3 | 1).to_bytes(3, "little") + tar,
     **{f"k.tar.{method}": b.tarred(members, method) for method in ("gz", "bz2", "xz")},
