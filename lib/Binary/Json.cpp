@@ -25,10 +25,7 @@ public:
 private:
   template <typename T>
   void objects(std::string_view key, const std::vector<T> &items) {
-    json.key(key).array([&] {
-      for (const T &item : items)
-        json.object([&] { write(item); });
-    });
+    json.objects(key, items, [&](const T &item) { write(item); });
   }
 
   void write(const CodeCounts &counts) {
@@ -108,7 +105,7 @@ private:
     json.member("message", problem.message);
   }
 
-  void write(const KernelAudit &kernel) {
+  void write(const KernelAudit &kernel, double maxEscapedPercent) {
     auto form = [&](std::string_view key, const KernelStats &stats,
                     std::optional<int> spillBytes) {
       json.key(key).object([&] {
@@ -141,15 +138,15 @@ private:
   }
 
   void write(const Audit &audit) {
-    maxEscapedPercent = audit.maxEscapedPercent;
     json.member("passed", audit.passes());
-    json.member("max_escaped_percent", maxEscapedPercent);
-    objects("kernels", audit.kernels);
+    json.member("max_escaped_percent", audit.maxEscapedPercent);
+    json.objects("kernels", audit.kernels, [&](const KernelAudit &kernel) {
+      write(kernel, audit.maxEscapedPercent);
+    });
     json.member("unprobed", audit.unprobed);
   }
 
   rt::JsonWriter json{SIZE_MAX};
-  double maxEscapedPercent = 0;
 };
 
 } // namespace

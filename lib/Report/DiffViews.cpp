@@ -292,14 +292,11 @@ void writeKernel(rt::JsonWriter &json, const Diff &diff,
   json.member("before", nameOf(kernel.before));
   json.member("after", nameOf(kernel.after));
   writeTime(json, kernel.time);
-  json.key("scopes").array([&] {
-    for (const ScopeDiff &scope : kernel.scopes)
-      json.object([&] {
-        json.member("name", latest(scope).scope->name);
-        json.member("state", nameIn(stateNames, scope.state));
-        writeScopeSide(json.key("before"), diff.before, scope.before);
-        writeScopeSide(json.key("after"), diff.after, scope.after);
-      });
+  json.objects("scopes", kernel.scopes, [&](const ScopeDiff &scope) {
+    json.member("name", latest(scope).scope->name);
+    json.member("state", nameIn(stateNames, scope.state));
+    writeScopeSide(json.key("before"), diff.before, scope.before);
+    writeScopeSide(json.key("after"), diff.after, scope.after);
   });
 }
 
@@ -329,17 +326,14 @@ std::string renderJson(const Diff &diff, const std::optional<Gate> &gate) {
         json.member("result", nameIn(gateNames, gate->result));
         json.member("reason", gate->reason);
       });
-    json.key("differences").array([&] {
-      for (const Difference &difference : diff.differences)
-        json.object([&] {
-          json.member("what", difference.what);
-          json.member("before", difference.before);
-          json.member("after", difference.after);
-        });
-    });
-    json.key("kernels").array([&] {
-      for (const KernelDiff &kernel : diff.kernels)
-        json.object([&] { writeKernel(json, diff, kernel); });
+    json.objects("differences", diff.differences,
+                 [&](const Difference &difference) {
+                   json.member("what", difference.what);
+                   json.member("before", difference.before);
+                   json.member("after", difference.after);
+                 });
+    json.objects("kernels", diff.kernels, [&](const KernelDiff &kernel) {
+      writeKernel(json, diff, kernel);
     });
   });
   return json.take() + "\n";

@@ -152,13 +152,10 @@ void writeProfile(rt::JsonWriter &json, const View &view) {
       json.member("notes", fusionNotes(profile));
       writeThroughput(json, *fusion);
     });
-  json.key("findings").array([&] {
-    for (const Finding &finding : view.findings)
-      json.object([&] {
-        json.member("kernel", finding.kernel);
-        json.member("scope", finding.scope);
-        json.member("text", finding.text);
-      });
+  json.objects("findings", view.findings, [&](const Finding &finding) {
+    json.member("kernel", finding.kernel);
+    json.member("scope", finding.scope);
+    json.member("text", finding.text);
   });
   json.key("kernels").array([&] { writeKernels(json, profile); });
   writeSources(json, profile);

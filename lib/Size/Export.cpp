@@ -18,16 +18,6 @@ double percentOf(const Summary &summary, uint64_t bytes) {
   return std::round(1e8 * summary.shareOf(bytes)) / 1e6;
 }
 
-/// Writes an array with an object for each item.
-template <typename Item>
-void writeObjects(JsonWriter &json, std::string_view key,
-                  const std::vector<Item> &items, const auto &addMembers) {
-  json.key(key).array([&] {
-    for (const Item &item : items)
-      json.object([&] { addMembers(item); });
-  });
-}
-
 void writeTally(JsonWriter &json, const Summary &summary, const Tally &tally) {
   json.member("count", tally.count);
   json.member("bytes", tally.bytes);
@@ -65,9 +55,9 @@ void writeTotals(JsonWriter &json, const Summary &summary) {
     writeTally(json, summary, part.kernels);
     writeImages(json, part);
   };
-  writeObjects(json, "archs", summary.archs, writePart);
-  writeObjects(json, "files", summary.files, writePart);
-  writeObjects(json, "groups", summary.groups, [&](const Group &group) {
+  json.objects("archs", summary.archs, writePart);
+  json.objects("files", summary.files, writePart);
+  json.objects("groups", summary.groups, [&](const Group &group) {
     json.member("name", group.name);
     writeTally(json, summary, group.kernels);
   });
@@ -81,7 +71,7 @@ std::string toJson(const Summary &summary) {
     json.member("format", "opclock-size");
     json.member("version", 1);
     writeTotals(json, summary);
-    writeObjects(json, "kernels", summary.kernels, [&](const KernelRow &row) {
+    json.objects("kernels", summary.kernels, [&](const KernelRow &row) {
       const KernelName &name = summary.names[row.name];
       json.member("name", name.demangled);
       json.member("mangled", name.mangled);
@@ -159,11 +149,11 @@ std::string renderHtml(const Summary &summary) {
     json.member("folder", commonFolder(summary));
     writeTotals(json, summary);
     // A name is written once, since it may be kilobytes long.
-    writeObjects(json, "names", summary.names, [&](const KernelName &name) {
+    json.objects("names", summary.names, [&](const KernelName &name) {
       json.member("text", shortName(name));
       json.member("group", name.group);
     });
-    writeObjects(json, "kernels", summary.kernels, [&](const KernelRow &row) {
+    json.objects("kernels", summary.kernels, [&](const KernelRow &row) {
       json.member("name", row.name);
       json.member("file", row.file);
       json.member("arch", row.arch);

@@ -38,10 +38,7 @@ private:
   }
   template <typename T>
   void objects(std::string_view key, const std::vector<T> &values) {
-    json.key(key).array([&] {
-      for (const T &value : values)
-        json.object([&] { write(value); });
-    });
+    json.objects(key, values, [&](const T &value) { write(value); });
   }
 
   void write(const Count &count) {

@@ -177,22 +177,16 @@ void writeChain(rt::JsonWriter &json, const Chain &chain) {
   json.member("traffic_saving_ns", std::round(chain.trafficSavingNs));
   json.member("traffic_bytes", chain.trafficBytes);
   json.member("advice", chain.advice);
-  json.key("sites").array([&] {
-    for (const Site &site : chain.sites)
-      json.object([&] {
-        json.member("function", site.text);
-        json.member("count", site.count);
-      });
+  json.objects("sites", chain.sites, [&](const Site &site) {
+    json.member("function", site.text);
+    json.member("count", site.count);
   });
-  json.key("steps").array([&] {
-    for (const ChainStep &step : chain.steps)
-      json.object([&] {
-        json.member("operator", step.op);
-        json.member("shape", step.shape);
-        json.member("mean_ns", step.meanNs);
-        json.member("short_name", step.shortName);
-        json.member("kernel", step.kernel);
-      });
+  json.objects("steps", chain.steps, [&](const ChainStep &step) {
+    json.member("operator", step.op);
+    json.member("shape", step.shape);
+    json.member("mean_ns", step.meanNs);
+    json.member("short_name", step.shortName);
+    json.member("kernel", step.kernel);
   });
 }
 
@@ -220,15 +214,13 @@ std::string renderJson(const Advice &advice) {
     json.member("findings", advice.findings);
     json.key("chains").array([&] { writeChains(advice.chains); });
     json.key("seen_once").array([&] { writeChains(advice.seenOnce); });
-    json.key("short_kernels").array([&] {
-      for (const RankedRow &row : advice.shortKernels)
-        json.object([&] {
-          json.member("name", row.name);
-          json.member("short_name", row.shortName);
-          json.member("calls", row.calls);
-          json.member("total_ns", row.gpuNs);
-        });
-    });
+    json.objects("short_kernels", advice.shortKernels,
+                 [&](const RankedRow &row) {
+                   json.member("name", row.name);
+                   json.member("short_name", row.shortName);
+                   json.member("calls", row.calls);
+                   json.member("total_ns", row.gpuNs);
+                 });
     json.member("assumptions", advice.assumptions);
   });
   return json.take() + "\n";

@@ -7,7 +7,6 @@
 #include <sstream>
 
 using namespace opclock;
-using namespace opclock;
 using namespace opclock::report;
 
 namespace {

@@ -66,6 +66,14 @@ public:
     addElements();
     close(']');
   }
+  /// A member that holds an object for each item.
+  void objects(std::string_view name, const auto &items,
+               const auto &addMembers) {
+    key(name).array([&] {
+      for (const auto &item : items)
+        object([&] { addMembers(item); });
+    });
+  }
 
   /// Keeps the value that `add` writes on one line, whatever its depth.
   void onOneLine(const auto &add) {
